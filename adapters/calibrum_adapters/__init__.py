@@ -1,0 +1,11 @@
+"""Forward models: Python functions, programs, and the codes and protocols built on them."""
+
+from calibrum import Registrations, hookimpl
+
+
+@hookimpl
+def calibrum_models() -> Registrations:
+    return {
+        "python": f"{__name__}.python:Python",
+        "command": f"{__name__}.command:Command",
+    }

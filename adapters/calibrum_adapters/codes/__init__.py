@@ -1,0 +1,8 @@
+"""Adapters for particular solvers."""
+
+from calibrum import Registrations, hookimpl
+
+
+@hookimpl
+def calibrum_models() -> Registrations:
+    return {}

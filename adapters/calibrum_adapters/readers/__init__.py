@@ -1,0 +1,8 @@
+"""Readers of solver output files."""
+
+from calibrum import Registrations, hookimpl
+
+
+@hookimpl
+def calibrum_readers() -> Registrations:
+    return {}

@@ -1,0 +1,1 @@
+"""One small typed contract for each kind of plugin."""

@@ -1,0 +1,1 @@
+"""The built-in algorithms. Each subpackage registers itself as any other package would."""

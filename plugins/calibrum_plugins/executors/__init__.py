@@ -1,0 +1,8 @@
+"""Places to carry out runs."""
+
+from calibrum import Registrations, hookimpl
+
+
+@hookimpl
+def calibrum_executors() -> Registrations:
+    return {}

@@ -1,0 +1,68 @@
+"""Independent Gaussian noise."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from calibrum import Array, Measurements, Misfit, Noise, Scale, Values
+
+
+class Gaussian(Noise):
+    """Independent normal errors."""
+
+    sigma: Scale
+    """Their standard deviation: a number, `{ column = "sd" }`, or a parameter's name to infer it."""
+
+    def bind(self, measurements: Measurements) -> Misfit:
+        if isinstance(self.sigma, str):
+            return GaussianMisfit(
+                measurements.values, np.ones_like(measurements.values), self.sigma
+            )
+        known = measurements.scale(self.sigma, {})[0]
+        return GaussianMisfit(
+            measurements.values, np.broadcast_to(known, measurements.values.shape)
+        )
+
+
+@dataclass(frozen=True)
+class GaussianMisfit(Misfit):
+    """Errors whose standard deviation is `sd` (m,) times the parameter `factor`, if one is named."""
+
+    observed: Array
+    sd: Array
+    factor: str | None = None
+
+    def log_likelihood(self, predicted: Array, values: Values) -> Array:
+        residuals = (self.observed - predicted) / self.sd
+        return self._from_squares(np.einsum("ij,ij->i", residuals, residuals), values)
+
+    def whiten(self, predicted: Array, values: Values) -> Array:
+        return (self.observed - predicted) / self.sd / self._factor(values)[:, None]
+
+    def simulate(self, predicted: Array, values: Values, rng: np.random.Generator) -> Array:
+        errors = rng.standard_normal(predicted.shape) * self.sd
+        return predicted + errors * self._factor(values)[:, None]
+
+    def on_basis(self, offset: Array, basis: Array) -> Callable[[Array, Values], Array]:
+        # A QR factor keeps the length of every residual, in r + 1 numbers instead of m.
+        columns = (np.vstack([basis, self.observed - offset]) / self.sd).T
+        factor = np.linalg.qr(columns, mode="r").T
+
+        def log_likelihood(weights: Array, values: Values) -> Array:
+            residuals = weights @ factor[:-1] - factor[-1]
+            return self._from_squares(np.einsum("ij,ij->i", residuals, residuals), values)
+
+        return log_likelihood
+
+    def _factor(self, values: Values) -> Array:
+        return np.asarray(values[self.factor]) if self.factor else np.ones(1)
+
+    def _from_squares(self, squares: Array, values: Values) -> Array:
+        factor = self._factor(values)
+        return -0.5 * squares / factor**2 - len(self.sd) * np.log(factor) - self._constant
+
+    @cached_property
+    def _constant(self) -> float:
+        return np.log(self.sd * np.sqrt(2 * np.pi)).sum()
