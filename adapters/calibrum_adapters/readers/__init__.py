@@ -5,4 +5,4 @@ from calibrum import Registrations, hookimpl
 
 @hookimpl
 def calibrum_readers() -> Registrations:
-    return {}
+    return {"text": f"{__name__}.text:TextReader"}

@@ -1,0 +1,24 @@
+"""What a user can say about a table that its file does not make plain."""
+
+from typing import Literal
+
+from pydantic import NonNegativeInt
+
+from calibrum.options import Options
+
+
+class TableLayout(Options):
+    """How to read a table. Each option is found from the file unless it is given."""
+
+    sheet: str | NonNegativeInt | None = None
+    """The sheet of a workbook: its name, or an index from 0."""
+    section: str | NonNegativeInt | None = None
+    """One of several tables in the file: words from the lines above it, or an index from 0."""
+    separator: Literal[",", ";", "\t", "|", " "] | None = None
+    """What stands between cells. A space means any run of spaces and tabs."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, for files in which 1,234 could mean two things."""
+    skip: NonNegativeInt = 0
+    """Lines to pass over at the top. Titles and comments need no skipping; a row count does."""
+    missing: float | str | list[float | str] | None = None
+    """What else stands for an empty cell, such as -9999 or "dry"."""
