@@ -7,4 +7,5 @@ from calibrum import Registrations, hookimpl
 def calibrum_samplers() -> Registrations:
     return {
         "auto": f"{__name__}.auto:Auto",
+        "smc": f"{__name__}.smc:Smc",
     }
