@@ -1,0 +1,69 @@
+"""Many realisations of an output, held as factors when the whole array would be too large."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from calibrum.arrays import Array, Tree
+
+_VALUES_IN_CACHE = 2**18
+_ROUND_OFF = 64 * np.finfo(float).eps
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """n realisations of m values: `offset + factors @ basis`, or `factors` with no basis."""
+
+    factors: Array
+    """Shape (n, r)."""
+    basis: Array | None = None
+    """Shape (r, m)."""
+    offset: Array | float = 0.0
+    """Shape (m,)."""
+
+    def __len__(self) -> int:
+        return len(self.factors)
+
+    @property
+    def size(self) -> int:
+        """The number of values, m."""
+        return (self.factors if self.basis is None else self.basis).shape[1]
+
+    def values(self) -> Array:
+        """The whole array (n, m)."""
+        return self.factors if self.basis is None else self.offset + self.factors @ self.basis
+
+    def rows(self, chosen: Array | slice) -> "Ensemble":
+        """Some of the realisations."""
+        return Ensemble(self.factors[chosen], self.basis, self.offset)
+
+    def map(self, statistic: Callable[[Array], Tree]) -> Tree:
+        """Apply a function to blocks (k, n) of k values each, and join its arrays (..., k)."""
+        step = max(1, _VALUES_IN_CACHE // len(self))
+        offset = np.broadcast_to(self.offset, self.size)
+        across = self.factors.T
+        parts = []
+        for start in range(0, self.size, step):
+            part = slice(start, start + step)
+            if self.basis is None:
+                block = np.array(across[part], order="C")
+            else:
+                block = self.basis[:, part].T @ across
+                block += offset[part, None]
+            parts.append(statistic(block))
+        return _join(parts)
+
+
+def _join(parts: list[Tree]) -> Tree:
+    return {
+        key: _join([part[key] for part in parts])
+        if isinstance(first, dict)
+        else np.concatenate([part[key] for part in parts], axis=-1)
+        for key, first in parts[0].items()
+    }
+
+
+def varies(mean: Array, variance: Array) -> Array:
+    """Where a variance is more than the round-off of numbers of the mean's size."""
+    return np.sqrt(np.maximum(variance, 0)) > _ROUND_OFF * np.abs(mean)

@@ -1,0 +1,245 @@
+"""A fitted surrogate: it predicts, knows its own error, and can be saved."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from calibrum import validation
+from calibrum.arrays import Array, Tree
+from calibrum.contracts.marginal import Marginal
+from calibrum.contracts.reducer import Reduction, Snapshots
+from calibrum.contracts.surrogate import Predictor, Surrogate
+from calibrum.description import describe
+from calibrum.ensemble import Ensemble
+from calibrum.errors import InputError
+from calibrum.options import Origin, validate
+from calibrum.prior import Prior
+from calibrum.registry import Registry
+from calibrum.validation import SurrogateError
+
+_FORMAT = "calibrum surrogate 1"
+_MOST_VALUES = 250_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedSurrogate:
+    """Predicts m outputs at points of `prior`. `Surrogate.fit` makes one.
+
+    The constructor wraps a predictor that was made some other way. To be saved, that predictor
+    needs a `state` that `surrogate.restore` accepts.
+    """
+
+    surrogate: Surrogate
+    prior: Prior
+    predictor: Predictor
+    reduction: Reduction | None = None
+    training: tuple[Array, Array] | None = None
+    """The points (n, d) and outputs (n, m) that it was fitted to."""
+    block: int = 1
+    """Consecutive runs are held out together in blocks of this size."""
+    known_error: SurrogateError | None = None
+
+    @classmethod
+    def fit(
+        cls, surrogate: Surrogate, prior: Prior, x: ArrayLike, y: ArrayLike, block: int = 1
+    ) -> "FittedSurrogate":
+        """Check the runs, reduce the outputs if asked to, and learn them."""
+        x, y = as_runs(prior, x, y)
+        if surrogate.reducer and not surrogate.reducible:
+            raise InputError("this surrogate takes no reducer")
+        reduction = surrogate.reducer.fit(Snapshots(y, x)) if surrogate.reducer else None
+        if reduction and type(reduction).expand is Reduction.expand:
+            raise InputError("a surrogate's reducer must map back to the outputs, as 'eof' does")
+        predictor = surrogate.learn(prior, x, reduction.reduce(y) if reduction else y)
+        return cls(surrogate, prior, predictor, reduction, (x, y), block)
+
+    def predict(self, points: ArrayLike) -> Array:
+        """Outputs (k, m) at points (k, d)."""
+        learnt = self.predictor.predict(_as_points(self.prior, points))
+        return self.reduction.expand(learnt) if self.reduction else learnt
+
+    def variance(self, points: ArrayLike) -> Array | None:
+        """The predictive variance (k, m), if the method has one. It includes truncation."""
+        variance = self.predictor.variance(_as_points(self.prior, points))
+        if variance is None or not self.reduction:
+            return variance
+        if not self._linear:
+            return None
+        return variance @ self._linear[0] ** 2 + (self.error.discarded if self.error else 0)
+
+    def ensemble(self, points: Array) -> Ensemble:
+        """`predict`, in a form that stays small for a large field."""
+        if self._linear:
+            return Ensemble(self.predictor.predict(points), *self._linear)
+        spectrum = None if self.reduction else self.predictor.spectrum()
+        if spectrum and spectrum.terms and len(spectrum.coefficients) < self.size:
+            mean, others = spectrum.coefficients[0], spectrum.coefficients[1:]
+            return Ensemble(spectrum.terms(points)[:, 1:], others, mean)
+        if len(points) * self.size > _MOST_VALUES:
+            raise InputError(
+                f"{len(points):,} predictions of {self.size:,} values exceed the limit of "
+                f'{_MOST_VALUES:,}; lower `samples`, or give the surrogate `reducer = "eof"`'
+            )
+        return Ensemble(self.predict(points))
+
+    def expansion(self) -> tuple[Ensemble, Array, Array | None] | None:
+        """The coefficients of the varying terms of a `Spectrum`, its mean, and their degrees."""
+        spectrum = self.predictor.spectrum()
+        if not spectrum or (self.reduction and not self._linear):
+            return None
+        basis, offset = self._linear or (None, 0.0)
+        mean = Ensemble(spectrum.coefficients[:1], basis, offset).values()[0]
+        degrees = None if spectrum.degrees is None else spectrum.degrees[1:]
+        return Ensemble(spectrum.coefficients[1:], basis), mean, degrees
+
+    @cached_property
+    def size(self) -> int:
+        """The number of outputs, m."""
+        return self.predict(self.prior.quantiles([0.5])).shape[1]
+
+    @cached_property
+    def error(self) -> SurrogateError | None:
+        """The error on unseen runs, measured on first use. None if there are no runs to use."""
+        if self.known_error or not self.training:
+            return self.known_error
+        x, y = self.training
+        target = self.reduction.reduce(y) if self.reduction else y
+        folds = validation.fold_of_each(x, self.block)
+        predicted = self.predictor.held_out() if self.block == 1 else None
+        if predicted is None:
+            predicted = validation.cross_validate(
+                lambda out: self.surrogate.learn(self.prior, x[~out], target[~out]).predict(x[out]),
+                folds,
+                target.shape[1],
+            )
+        unseen = ~np.isnan(predicted).all(axis=1)
+        predicted, target = predicted[unseen], target[unseen]
+        if self.reduction and not self._linear:
+            predicted, target = self.reduction.expand(predicted), self.reduction.expand(target)
+        residuals = Ensemble(predicted - target, self._linear[0] if self._linear else None)
+        weights = self.predictor.run_weights()
+        weights = np.ones(len(x)) if weights is None else weights
+        reducer = self.surrogate.reducer
+        return SurrogateError(
+            validation.mean_square(residuals, weights[unseen]),
+            validation.truncation_error(reducer, x, y, folds) if reducer else np.zeros(self.size),
+            validation.variance_of(y, weights),
+        )
+
+    def state(self, registry: Registry | None = None) -> Tree:
+        """Strings and arrays for `restore`. Local plugins need their registry."""
+        options = {
+            "surrogate": self.surrogate,
+            "parameters": self.prior.marginals,
+            "dependence": self.prior.dependence,
+        }
+        tree: Tree = {"format": _FORMAT, "options": json.dumps(describe(options, registry))}
+        if self.error:
+            tree["error"] = asdict(self.error)
+        try:
+            learnt = self.predictor.state()
+            reduction = {"reduction": self.reduction.state()} if self.reduction else {}
+        except NotImplementedError:
+            learnt, reduction = None, {}
+        if learnt is not None:
+            return {**tree, "predictor": learnt, **reduction}
+        if not self.training:
+            raise InputError("a predictor with neither a state nor training runs cannot be saved")
+        return {**tree, "training": dict(zip("xy", self.training, strict=True))}
+
+    @classmethod
+    def restore(cls, tree: Tree, registry: Registry | None = None) -> "FittedSurrogate":
+        """Rebuild a surrogate from its `state`."""
+        if tree.get("format") != _FORMAT:
+            raise InputError(f"expected the format '{_FORMAT}', found {tree.get('format')!r}")
+        origin = Origin(registry or Registry())
+        options = json.loads(tree["options"])
+        surrogate = validate(Surrogate, options["surrogate"], origin, "surrogate")  # type: ignore[type-abstract]
+        marginals = {
+            name: validate(Marginal, table, origin, f"parameter '{name}'")  # type: ignore[type-abstract]
+            for name, table in options["parameters"].items()
+        }
+        prior = Prior(marginals, options["dependence"])
+        error = SurrogateError(**tree["error"]) if "error" in tree else None
+        if "training" in tree:
+            return replace(cls.fit(surrogate, prior, **tree["training"]), known_error=error)
+        reducer = surrogate.reducer if "reduction" in tree else None
+        reduction = reducer.restore(tree["reduction"]) if reducer else None
+        predictor = surrogate.restore(prior, tree["predictor"])
+        return cls(surrogate, prior, predictor, reduction, known_error=error)
+
+    def save(self, path: Path | str) -> None:
+        """Write an HDF5 file for `load_surrogate`."""
+        import h5py
+
+        from calibrum.store import replacing, write_tree
+
+        with replacing(Path(path)) as partial, h5py.File(partial, "w") as file:
+            write_tree(file, self.state())
+
+    def __repr__(self) -> str:
+        learnt = "".join(f", {key}={value}" for key, value in self.predictor.details().items())
+        return f"FittedSurrogate({type(self.surrogate).__name__}, outputs={self.size}{learnt})"
+
+    @cached_property
+    def _linear(self) -> tuple[Array, Array] | None:
+        """The basis (r, m) and offset (m,) of a reduction that maps back linearly."""
+        if not self.reduction:
+            return None
+        learnt = self.predictor.predict(self.prior.sample(4, np.random.default_rng(0)))
+        step = np.abs(learnt).max() or 1.0
+        offset = self.reduction.expand(np.zeros_like(learnt[:1]))[0]
+        basis = (self.reduction.expand(step * np.eye(learnt.shape[1])) - offset) / step
+        expected = self.reduction.expand(learnt)
+        gap = np.abs(offset + learnt @ basis - expected).max()
+        return (basis, offset) if gap <= 1e-11 * np.abs(expected).max() else None
+
+
+def load_surrogate(path: Path | str, plugins: Iterable[Path | str] = ()) -> FittedSurrogate:
+    """Read a file that `FittedSurrogate.save` wrote. `plugins` are local plugin files it needs."""
+    import h5py
+
+    from calibrum.store import read_tree
+
+    registry = Registry(map(Path, plugins))
+    try:
+        with h5py.File(path, "r") as file:
+            return FittedSurrogate.restore(read_tree(file), registry)
+    except (OSError, InputError) as error:
+        raise InputError(f"{path} is not a surrogate that can be loaded: {error}") from None
+
+
+def as_runs(prior: Prior, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+    """Finite points (n, d) and outputs (n, m), or an `InputError` that says what is wrong."""
+    points, values = _as_points(prior, x), np.atleast_1d(np.asarray(y, dtype=float))
+    if len(values) != len(points) or len(points) < 2 or not values.size:
+        raise InputError(
+            f"expected one row of y for each of at least 2 points; x has shape {points.shape} "
+            f"and y {values.shape}"
+        )
+    values = values.reshape(len(points), -1)
+    for name, given in {"x": prior.to_scaled(points), "y": values}.items():
+        if (bad := np.flatnonzero(~np.isfinite(given).all(axis=1))).size:
+            cause = ", or not positive under a log prior" if name == "x" else ""
+            raise InputError(
+                f"{name} is NaN or infinite{cause} in {bad.size} of {len(points)} rows, first in "
+                f"row {bad[0]}; leave failed runs out"
+            )
+    return points.copy(), values
+
+
+def _as_points(prior: Prior, given: ArrayLike) -> Array:
+    points = np.asarray(given, dtype=float)
+    if points.ndim < 2:
+        points = points.reshape((-1, 1) if prior.dimension == 1 else (1, -1))
+    if points.ndim > 2 or points.shape[1] != prior.dimension:
+        raise InputError(
+            f"expected points of shape (n, {prior.dimension}), one column for each of "
+            f"{', '.join(prior.names)}; found {np.shape(given)}"
+        )
+    return points
