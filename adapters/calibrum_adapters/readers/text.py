@@ -1,7 +1,7 @@
 """Columns of a text or CSV file."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -15,6 +15,8 @@ Columns = str | int | Annotated[list[str | int], Field(min_length=1)]
 class TextReader(Reader, TableLayout):
     """Columns of a text or CSV file. One row without coordinates gives a single number."""
 
+    totals_are_rows: ClassVar[bool] = True
+
     value: Columns | None = None
     """A header name or an index from 0. A list stacks columns; by default, all but `along`."""
     along: Columns | None = None
@@ -24,6 +26,8 @@ class TextReader(Reader, TableLayout):
 
     def parse(self, path: Path) -> Series:
         table = read_table(path, self)
+        if table.cut_short:
+            raise RunFailed(f"{path.name} is cut short in the middle of its last line")
         count = len(table.lines)
         if self.row is not None and not -count <= self.row < count:
             raise RunFailed(f"{path.name} has no row {self.row}: it has {count}, counted from 0")

@@ -38,6 +38,10 @@ class Grid(Options):
             raise InputError(f"start and stop are both {self.start}")
         return self
 
+    def points(self) -> Array:
+        """The coordinates, (count,)."""
+        return np.linspace(self.start, self.stop, self.count)
+
 
 class Reader(Plugin):
     """Turns a file of a finished run into one output.
@@ -106,8 +110,7 @@ class Reader(Plugin):
                 raise RunFailed(f"it ends at {last:.10g}, and does not reach {self.reaches:.10g}")
         if self.at is None:
             return series
-        at = self.at
-        along = np.linspace(at.start, at.stop, at.count) if isinstance(at, Grid) else np.array(at)
+        along = self.at.points() if isinstance(self.at, Grid) else np.array(self.at)
         return Series(interpolate(series, along), along)
 
     @model_validator(mode="after")

@@ -1,14 +1,18 @@
 """What a user can say about a table that its file does not make plain."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import NonNegativeInt
 
 from calibrum.options import Options
+from calibrum.tables.numbers import EMPTY, parse_number
 
 
 class TableLayout(Options):
     """How to read a table. Each option is found from the file unless it is given."""
+
+    totals_are_rows: ClassVar[bool] = False
+    """Under measurements, a last row named "Total" is no measurement. A solver means it."""
 
     sheet: str | NonNegativeInt | None = None
     """The sheet of a workbook: its name, or an index from 0."""
@@ -22,3 +26,14 @@ class TableLayout(Options):
     """Lines to pass over at the top. Titles and comments need no skipping; a row count does."""
     missing: float | str | list[float | str] | None = None
     """What else stands for an empty cell, such as -9999 or "dry"."""
+
+    def missing_marks(self) -> list[float | str]:
+        """The option `missing`, always as a list."""
+        if self.missing is None:
+            return []
+        marks = self.missing if isinstance(self.missing, list) else [self.missing]
+        return [parse_number(m) or m if isinstance(m, str) else m for m in marks]
+
+    def empty_cells(self) -> frozenset[str]:
+        """Every text that stands for an empty cell, in lower case."""
+        return EMPTY | {mark.lower() for mark in self.missing_marks() if isinstance(mark, str)}

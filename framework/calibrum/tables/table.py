@@ -10,7 +10,7 @@ import numpy as np
 from calibrum.arrays import Array
 from calibrum.errors import InputError, suggest
 from calibrum.tables.layout import TableLayout
-from calibrum.tables.numbers import EMPTY, decimal_shown, is_number, parse_number
+from calibrum.tables.numbers import decimal_shown, is_number, parse_number
 
 _UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
 _BEYOND_PLAIN = re.compile(r"[^-+.eE0-9\n]")
@@ -41,6 +41,8 @@ class Table:
     """Column by column: text, or an array (columns, rows) if all of it is plain numbers."""
     layout: TableLayout
     separator: str = ""
+    cut_short: bool = False
+    """Whether the file seems to stop in the middle of its last row."""
 
     @property
     def names(self) -> list[str]:
@@ -86,10 +88,9 @@ class Table:
             values = self._convert(cells, key)
             for row in np.flatnonzero(np.isinf(values))[:1]:
                 raise self._fault(row, key, f"'{cells[row]}' is too large a number")
-        if self.layout.missing is not None:
-            values[np.isin(values, [mark for mark in self._missing if isinstance(mark, float)])] = (
-                np.nan
-            )
+        for mark in self.layout.missing_marks():
+            if isinstance(mark, float):
+                values[values == mark] = np.nan
         return values
 
     def text(self, key: str | int) -> list[str]:
@@ -98,15 +99,13 @@ class Table:
         return [f"{cell:.17g}" for cell in cells] if isinstance(cells, np.ndarray) else list(cells)
 
     @cached_property
-    def _missing(self) -> set[float | str]:
-        given = self.layout.missing
-        marks = [] if given is None else given if isinstance(given, list) else [given]
-        return {*EMPTY, *(mark.lower() if isinstance(mark, str) else mark for mark in marks)}
+    def _empty(self) -> frozenset[str]:
+        return self.layout.empty_cells()
 
     def _convert(self, cells: Sequence[str], key: str | int) -> Array:
         decimal = self.layout.decimal or self._decimal(cells)
         plain = "\n".join(cells)
-        if self.layout.missing is None and decimal and {".": ",", ",": "."}[decimal] not in plain:
+        if decimal and {".": ",", ",": "."}[decimal] not in plain:
             plain = plain.replace(",", ".").replace("D", "E")
             if not _BEYOND_PLAIN.search(plain) and plain.count("\n") == len(cells) - 1:
                 try:
@@ -116,7 +115,7 @@ class Table:
         return np.array([self._number(cell, decimal, row, key) for row, cell in enumerate(cells)])
 
     def _number(self, cell: str, decimal: str | None, row: int, key: str | int) -> float:
-        if cell.lower() in self._missing:
+        if cell.lower() in self._empty:
             return np.nan
         readings = {mark: parse_number(cell, mark) for mark in self.layout.decimal or ".,"}
         possible = {reading for reading in readings.values() if reading is not None}
