@@ -3,14 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 from pydantic import PositiveFloat
 
 from calibrum.arrays import Array, Values
 from calibrum.errors import InputError
+from calibrum.noise_root import NoiseRoot
 from calibrum.options import Options, Plugin
+
+if TYPE_CHECKING:
+    from calibrum.likelihood import Likelihood
 
 
 class Column(Options):
@@ -72,6 +76,22 @@ class Misfit(ABC):
         """
         return lambda weights, values: self.log_likelihood(offset + weights @ basis, values)
 
+    def root(self, values: Values) -> NoiseRoot | None:
+        """A square root of the errors' covariance, at values of shape (1,), for reducers.
+
+        None stands for independent errors, whose sds the host reads off `whiten`.
+        """
+        return None
+
+    def discrepancy(
+        self, predicted: Array, values: Values, at: Array | None = None
+    ) -> tuple[Array, Array] | None:
+        """The mean and sd (n, k) of the model's own error, given the residuals, if it has one.
+
+        `at` holds k coordinates; by default those of the measurements.
+        """
+        return None
+
 
 class Noise(Plugin):
     """How measurements scatter about the model's output."""
@@ -83,13 +103,24 @@ class Noise(Plugin):
         """Attach the data. Raise `InputError` if they do not suit this noise model."""
 
     def parameters(self) -> list[str]:
-        """The parameters that belong to the likelihood: by default, `Scale` options that name one."""
+        """The parameters that belong to the likelihood; by default, those that a `Scale` names."""
         return [
             option
             for name, option in self
             if isinstance(option, str)
             and Column in getattr(type(self).model_fields[name].annotation, "__args__", ())
         ]
+
+    def locations(self) -> list[str]:
+        """Those of `parameters` that are not scales, and so may be negative."""
+        return []
+
+    def adapt(self, likelihood: "Likelihood") -> "Likelihood":
+        """The study's likelihood, for a noise model that must change the whole of it.
+
+        The result may take parameters out of the prior, to optimise rather than sample them.
+        """
+        return likelihood
 
     def columns(self) -> list[str | int]:
         """The columns to read from the observation file."""

@@ -7,4 +7,8 @@ from calibrum import Registrations, hookimpl
 def calibrum_noise() -> Registrations:
     return {
         "gaussian": f"{__name__}.gaussian:Gaussian",
+        "student-t": f"{__name__}.student_t:StudentT",
+        "lognormal": f"{__name__}.lognormal:LogNormalNoise",
+        "correlated": f"{__name__}.correlated:Correlated",
+        "discrepancy": f"{__name__}.discrepancy:Discrepancy",
     }

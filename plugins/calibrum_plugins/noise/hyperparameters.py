@@ -1,0 +1,126 @@
+"""The search for the best hyperparameters of the discrepancies that share some."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logsumexp
+
+from calibrum import Array, InputError, Likelihood, Prior, Values
+from calibrum_plugins.noise.discrepancy import Discrepancy, DiscrepancyMisfit
+from calibrum_plugins.noise.lattice import Axis, Objective, maximise
+from calibrum_plugins.noise.spectra import Spectra
+
+_MOST_SHARED = 6
+_BATCH_VALUES = 20_000
+
+
+@dataclass(frozen=True)
+class Group:
+    """Tables that share hyperparameters, which must therefore be optimised together."""
+
+    prior: Prior
+    tables: Mapping[str, tuple[DiscrepancyMisfit, slice]]
+
+    @classmethod
+    def all_of(cls, likelihood: Likelihood) -> list["Group"]:
+        """Sort a study's optimised discrepancies into groups, and check that each stands alone."""
+        groups: list[Group] = []
+        for name, block in likelihood.blocks.items():
+            if isinstance(block.misfit, DiscrepancyMisfit) and block.misfit.noise.method != "full":
+                tables = {name: (block.misfit, likelihood.rows[name])}
+                own = cls(likelihood.prior, tables).axes.keys()
+                for linked in [group for group in groups if own & group.axes.keys()]:
+                    groups = [group for group in groups if group is not linked]
+                    tables = {**linked.tables, **tables}
+                groups += [cls(likelihood.prior, tables)] if own else []
+        for group in groups:
+            where = f"observations.{', '.join(group.tables)}"
+            if len({noise.method for noise in group._noises}) > 1:
+                raise InputError(f"{where}: tables that share a hyperparameter need one `method`")
+            if len(group.axes) > _MOST_SHARED:
+                raise InputError(
+                    f"{where}: {len(group.axes)} linked hyperparameters cannot be optimised, only "
+                    f'{_MOST_SHARED}; share all of them or none, or use method = "full"'
+                )
+        return groups
+
+    @property
+    def method(self) -> str:
+        """How the tables treat their hyperparameters."""
+        return self._noises[0].method
+
+    @cached_property
+    def axes(self) -> dict[str, Axis]:
+        """The lattice, by hyperparameter."""
+        marginals = self.prior.marginals
+        return {
+            name: Axis.of(marginals[name], scale=name != noise.centre)
+            for noise in self._noises
+            for name in (noise.amplitude, noise.shape)
+            if isinstance(name, str) and marginals[name].size
+        }
+
+    def values(self, nodes: Array) -> dict[str, Array]:
+        """The hyperparameters (n,) at nodes (n, k)."""
+        return {name: axis.nodes[nodes[:, i]] for i, (name, axis) in enumerate(self.axes.items())}
+
+    def best_for_each(self, predicted: Array, values: Values) -> tuple[Array, Array]:
+        """Each prediction's best node (n, k), and log p(psi) L there (n,)."""
+        axes = list(self.axes.values())
+        found = [maximise(f, len(rows), axes) for f, rows in self._batches(predicted, values)]
+        return np.vstack([nodes for nodes, _ in found]), np.hstack([top for _, top in found])
+
+    def best_for_all(self, predicted: Array, values: Values, log_weights: Array) -> Array:
+        """The node (k,) that maximises p(psi) times the weighted sum of the predictions' L."""
+
+        def log_sum(_: Array, nodes: Array) -> Array:
+            terms = self.at(predicted, values, nodes[0]) + log_weights[:, None]
+            return logsumexp(terms, axis=0, keepdims=True)
+
+        return maximise(log_sum, 1, list(self.axes.values()))[0][0]
+
+    def at(self, predicted: Array, values: Values, nodes: Array) -> Array:
+        """The log-likelihood (n, c) of each prediction at each of the nodes (c, k)."""
+        return np.vstack([f(rows, nodes[None]) for f, rows in self._batches(predicted, values)])
+
+    def _batches(self, predicted: Array, values: Values) -> Iterator[tuple[Objective, Array]]:
+        step = max(
+            1, _BATCH_VALUES // max(rows.stop - rows.start for _, rows in self.tables.values())
+        )
+        for start in range(0, max(len(predicted), 1), step):
+            part = slice(start, start + step)
+            objective = self._objective(predicted[part], {n: v[part] for n, v in values.items()})
+            yield objective, np.arange(len(predicted[part]))
+
+    def _objective(self, predicted: Array, values: Values) -> Objective:
+        scans = [
+            (misfit.noise, self._spectra[name].scan(predicted[:, rows], values))
+            for name, (misfit, rows) in self.tables.items()
+        ]
+
+        def log_likelihood(rows: Array, nodes: Array) -> Array:
+            index: dict[float | str, Array] = {n: nodes[..., i] for i, n in enumerate(self.axes)}
+            only = np.zeros((1, 1), dtype=int)
+            total = np.zeros(1)
+            for noise, scan in scans:
+                amplitudes = self._nodes(noise.amplitude)[index.get(noise.amplitude, only)]
+                total = total + scan(rows, amplitudes, index.get(noise.shape, only))
+            return total
+
+        return log_likelihood
+
+    def _nodes(self, option: float | str) -> Array:
+        if not isinstance(option, str):
+            return np.array([option])
+        fixed = self.prior.marginals[option].quantile
+        return self.axes[option].nodes if option in self.axes else fixed(np.array([0.5]))
+
+    @property
+    def _noises(self) -> list[Discrepancy]:
+        return [misfit.noise for misfit, _ in self.tables.values()]
+
+    @cached_property
+    def _spectra(self) -> dict[str, Spectra]:
+        return {n: Spectra(m, self._nodes(m.noise.shape)) for n, (m, _) in self.tables.items()}

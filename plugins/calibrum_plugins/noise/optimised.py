@@ -1,0 +1,105 @@
+"""The likelihood when a discrepancy's hyperparameters psi are optimised, not sampled.
+
+Full Maximum a Posteriori (FMP) uses max_psi p(psi) L(theta, psi) at each theta. Kennedy-O'Hagan
+(KOH) fixes the psi that maximises p(psi) times the integral of L over the prior of theta. The FMP
+density bounds that integrand for every psi, so one FMP sample estimates all those integrals with
+weights of at most 1.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from calibrum import Array, InputError, Likelihood, Values
+from calibrum_plugins.noise.hyperparameters import Group
+from calibrum_plugins.samplers.auto import Auto
+
+_KOH_DRAWS = 4000
+
+
+@dataclass(frozen=True)
+class Optimised(Likelihood):
+    """A likelihood whose prior lacks the hyperparameters. A KOH group acts as FMP until tuned."""
+
+    groups: tuple[Group, ...] = ()
+    fixed: Mapping[int, Array] = field(default_factory=dict)
+    """The node at which each KOH group, by its number, has been fixed."""
+    history: list["Optimised"] = field(default_factory=list)
+    """What `tuned` has returned."""
+
+    @classmethod
+    def of(cls, likelihood: Likelihood) -> Likelihood:
+        """Take every optimised hyperparameter out of a likelihood's prior."""
+        if isinstance(likelihood, cls) or not (groups := Group.all_of(likelihood)):
+            return likelihood
+        full = likelihood.prior
+        names = [name for group in groups for name in group.axes]
+        prior = full.subset(full.marginals.keys() - names)
+        if prior.dependence != full.dependence:
+            raise InputError(
+                f"[dependence] cannot involve {', '.join(names)}, which are optimised; "
+                'use method = "full"'
+            )
+        result = cls(prior, likelihood.blocks, likelihood.parameters, tuple(groups))
+        sampled = [n for table in result._other_tables for n in result.blocks[table].parameters]
+        sampled += [str(m.noise.sigma) for group in groups for m, _ in group.tables.values()]
+        for name in set(names).intersection(sampled):
+            raise InputError(f"'{name}' is both optimised and sampled; use two parameters")
+        return result
+
+    def __call__(self, predicted: Array, points: Array) -> Array:
+        values = self.sampled(points)
+        parts = [self._density(number, predicted, values) for number in range(len(self.groups))]
+        parts += [
+            self.blocks[name].misfit.log_likelihood(predicted[:, self.rows[name]], values)
+            for name in self._other_tables
+        ]
+        return np.sum(parts, axis=0)
+
+    def on_basis(self, offset: Array, basis: Array) -> Callable[[Array, Array], Array]:
+        return lambda weights, points: self(offset + weights @ basis, points)
+
+    def values(self, predicted: Array, points: Array) -> Values:
+        values = dict(self.sampled(points))
+        for number, group in enumerate(self.groups):
+            if number in self.fixed:
+                values |= group.values(np.tile(self.fixed[number], (len(predicted), 1)))
+            else:
+                values |= group.values(group.best_for_each(predicted, values)[0])
+        return values
+
+    def tuned(self, predict: Callable[[Array], Array], rng: np.random.Generator) -> Likelihood:
+        if not self._koh:
+            return self
+        fmp = replace(self, fixed={})
+        chains = Auto(ess=1000).sample(self.prior, lambda x: fmp(predict(x), x), rng)
+        points = rng.permutation(chains.flat)[:_KOH_DRAWS]
+        predicted, values = predict(points), self.sampled(points)
+        # The groups take turns; each weighs the draws by the others' likelihood over FMP's.
+        bounds = {k: fmp._density(k, predicted, values) for k in self._koh}
+        ratios, fixed = {k: np.zeros(len(points)) for k in self._koh}, {}
+        for k in self._koh * min(len(self._koh), 3):
+            log_weights = sum(ratios.values()) - ratios[k] - bounds[k]
+            fixed[k] = self.groups[k].best_for_all(predicted, values, log_weights)
+            ratios[k] = self.groups[k].at(predicted, values, fixed[k][None])[:, 0] - bounds[k]
+        self.history.append(replace(self, fixed=fixed))
+        return self.history[-1]
+
+    def as_sampled(self) -> Likelihood | None:
+        return next(reversed(self.history), None) if self._koh else self
+
+    def _density(self, number: int, predicted: Array, values: Values) -> Array:
+        group = self.groups[number]
+        if number in self.fixed:
+            return group.at(predicted, values, self.fixed[number][None])[:, 0]
+        return group.best_for_each(predicted, values)[1]
+
+    @property
+    def _koh(self) -> list[int]:
+        return [number for number, group in enumerate(self.groups) if group.method == "koh"]
+
+    @cached_property
+    def _other_tables(self) -> list[str]:
+        return [name for name in self.blocks if all(name not in g.tables for g in self.groups)]

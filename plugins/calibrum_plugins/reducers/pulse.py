@@ -1,0 +1,58 @@
+"""When a sampled pulse arrives, peaks and decays."""
+
+import numpy as np
+
+from calibrum import Array
+
+TIMES = ("arrival_time", "peak_time", "decay_time")
+DURATIONS = ("growth_duration", "decay_duration")
+FEATURES = (*TIMES, *DURATIONS, "peak")
+
+
+def describe_pulses(
+    times: Array, values: Array, threshold: float | None, fraction: float, smooth: bool
+) -> dict[str, Array]:
+    """The features (n,) of series (n, m) at rising times (m,); NaN where one does not occur.
+
+    A series has no peak time if it stays below the threshold or is still rising at its end, and
+    no arrival if it starts above the threshold. Without a threshold there is no arrival at all.
+    """
+    top = values.argmax(axis=1)
+    peak_time, peak = _vertex(times, values, top) if smooth else (times[top], values.max(axis=1))
+    peaked = (top < len(times) - 1) & (peak > (0.0 if threshold is None else threshold))
+    peak_time = np.where(peaked, peak_time, np.nan)
+    level = fraction * peak
+    fallen = (values <= level[:, None]) & (np.arange(len(times)) > top[:, None])
+    decay = _crossing(times, values, level, fallen & (peaked & (peak > 0))[:, None])
+    found = {
+        "peak": peak,
+        "peak_time": peak_time,
+        "decay_time": decay,
+        "decay_duration": decay - peak_time,
+    }
+    if threshold is not None:
+        arrival = _crossing(times, values, threshold, values > threshold)
+        found |= {"arrival_time": arrival, "growth_duration": peak_time - arrival}
+    return found
+
+
+def _crossing(times: Array, values: Array, level: Array | float, beyond: Array) -> Array:
+    """When each series meets the level, on the line into its first sample that is `beyond` it."""
+    rows, first = np.arange(len(values)), beyond.argmax(axis=1)
+    before, after = values[rows, first - 1], values[rows, first]
+    share = np.divide(
+        level - before, after - before, out=np.full(len(rows), np.nan), where=first > 0
+    )
+    return times[first - 1] + share * (times[first] - times[first - 1])
+
+
+def _vertex(times: Array, values: Array, top: Array) -> tuple[Array, Array]:
+    """The top of the parabola through the highest sample and its two neighbours, if it has both."""
+    rows = np.arange(len(values))
+    left, right = np.maximum(top - 1, 0), np.minimum(top + 1, len(times) - 1)
+    peak, back, ahead = values[rows, top], times[top] - times[left], times[right] - times[top]
+    with np.errstate(all="ignore"):
+        rise, fall = (peak - values[rows, left]) / back, (peak - values[rows, right]) / ahead
+        bend = (rise + fall) / (back + ahead)
+        shift = np.nan_to_num((rise - bend * back) / (2 * bend), posinf=0, neginf=0)
+    return times[top] + shift, peak + np.nan_to_num(bend, posinf=0) * shift**2
