@@ -11,6 +11,7 @@ GAP = "  "
 """The separator of aligned columns whose text has single spaces in it."""
 
 COMMENT = re.compile(r"""\s*"?(?:#(?![A-Z/0]+[!?]|N/A|##+[,;\t])|%(?![,;\t])|!|//)+ *""")
+NUMBERS_ONLY = re.compile(r"[\s,;|\"]*[-+]?\.?\d[-+.,;|\"\d\seED]*")
 _REMARK = r"(?<=[\d.]) +(?:#(?![A-Z/0]+[!?]|N/A)|!|//)"
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _GAPS = re.compile(r"\s\s+|\t")

@@ -10,10 +10,9 @@ from itertools import groupby
 from calibrum.errors import InputError
 from calibrum.tables.headers import are_units, names_in
 from calibrum.tables.layout import TableLayout
-from calibrum.tables.lines import Line, sample
+from calibrum.tables.lines import NUMBERS_ONLY, Line, sample
 from calibrum.tables.numbers import is_number
 
-_NUMBERS_ONLY = re.compile(r"[\s,;|\"]*[-+]?\.?\d[-+.,;|\"\d\seED]*")
 _RULE = re.compile(r"[\s|+:]*[-=_]{3}[-=_\s|+:,;]*|```\w*")
 _BROKEN_NUMBER = re.compile(r"[-+]?inf(?:inity)?|[<>#].*|[-+.,*\d][-+.,*\d\seEdD]*", re.IGNORECASE)
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|mean|average|avg|median|std?)[.:]?", re.IGNORECASE)
@@ -40,7 +39,7 @@ class RowShape:
         for cells in probe:
             # A title with a year in it counts for little beside a line of numbers.
             weights[len(cells)] += (sum(map(is_number, cells)) / sum(map(bool, cells))) ** 2
-        self.width = max(weights, key=weights.__getitem__, default=0)
+        self.width = max(weights, key=lambda width: (weights[width], width), default=0)
         votes: Counter[int] = Counter()
         for cells in probe:
             if len(cells) == self.width and any(map(is_number, cells)):
@@ -54,7 +53,7 @@ class RowShape:
 
     def kind(self, line: Line, after_blank: bool) -> Kind:
         """What a line is, as far as the line alone tells."""
-        if _NUMBERS_ONLY.fullmatch(line.text) or line.text == '""':
+        if NUMBERS_ONLY.fullmatch(line.text) or line.text == '""':
             return Kind.ROW
         if line.comment:
             return Kind.COMMENT

@@ -1,12 +1,11 @@
 """Find what stands between the cells of a text file."""
 
 import re
-from collections import Counter
 
 from calibrum.errors import InputError
 from calibrum.tables.headers import names_in
 from calibrum.tables.layout import TableLayout
-from calibrum.tables.lines import COMMENT, GAP, Line, sample, split_cells
+from calibrum.tables.lines import COMMENT, GAP, NUMBERS_ONLY, Line, sample, split_cells
 from calibrum.tables.numbers import is_number
 
 _RUN_TOGETHER = re.compile(r"^[-+.\deEdD]+(?:\s+[-+.\deEdD]+)+$|\d[,;|\t]|[,;|\t] *[-+.]?\d")
@@ -16,29 +15,30 @@ _ONE_NUMBER = re.compile(r"\s*-?\d+(?:,\d+(?:[eE][-+]?\d+)?)?\s*")
 def find_separator(text: str, source: str, layout: TableLayout) -> str:
     """Of the separators that cut rows into whole numbers, the one that also fits the header."""
     lines = [line for line in text.split("\n")[layout.skip :] if line and not line.isspace()]
-    probe = [line for line in sample(lines) if not COMMENT.match(line)]
+    probe = [line for line in sample(lines) if re.search(r"\d", line) and not COMMENT.match(line)]
+    # Where most lines are nothing but numbers, the others are titles, which get no vote.
+    bare = [line for line in probe if NUMBERS_ONLY.fullmatch(line)]
+    probe = bare if 2 * len(bare) >= len(probe) and len(bare) > 1 else probe
     # Commas come late, since between digits they may be decimal marks.
-    candidates = [
-        separator
-        for separator in ("\t", ";", "|", ",", " ", GAP)
-        if separator == " " or (separator in text and separator != layout.decimal)
-    ]
-    if layout.decimal == "," and any("," in line for line in probe if '"' in line):
-        candidates.append(",")
-    widths = {s: Counter(_clean_width(line, s) for line in probe) for s in candidates}
-    usual = {
-        separator: max(((n, width) for width, n in counts.items() if width), default=(0, 0))
-        for separator, counts in widths.items()
-    }
-    most = max(count for count, _ in usual.values())
-    if not most:
+    candidates = [s for s in ("\t", ";", "|", ",", " ", GAP) if s == " " or s in text]
+    if layout.decimal == "," and '"' not in "".join(probe):
+        candidates = [separator for separator in candidates if separator != ","]
+    widths = {s: [_clean_width(line, s) for line in probe] for s in candidates}
+    rows = {separator: sum(map(bool, found)) for separator, found in widths.items()}
+    if not any(rows.values()):
         return next((s for s in candidates if any(s in line for line in probe)), " ")
-    likely = [separator for separator, (count, _) in usual.items() if 2 * count >= most]
-    named = [s for s in likely if _has_header(lines, s, usual[s][1])]
-    if not named and likely[0] == "," and not layout.decimal:
-        _refuse_decimal_commas(lines, source)
+    likely = [separator for separator in candidates if 2 * rows[separator] >= max(rows.values())]
     # Spaces also split what tabs split, but they lose the place of an empty cell.
-    return likely[0] if likely[0] in "\t;|" or not named else named[0]
+    if likely[0] in "\t;|":
+        return likely[0]
+    for separator in likely:
+        first = next(line for line, width in zip(probe, widths[separator], strict=True) if width)
+        if _has_header(lines[: lines.index(first)], separator, set(widths[separator]) - {0}):
+            return separator
+    best = max(likely, key=rows.__getitem__)
+    if "," in likely and not layout.decimal:
+        _refuse_decimal_commas(lines, source)
+    return best
 
 
 def _clean_width(line: str, separator: str) -> int:
@@ -53,21 +53,15 @@ def _clean_width(line: str, separator: str) -> int:
     )
 
 
-def _has_header(lines: list[str], separator: str, width: int) -> bool:
-    first = next(
-        index
-        for index, line in enumerate(lines)
-        if not COMMENT.match(line) and _clean_width(line, separator) == width
-    )
+def _has_header(head: list[str], separator: str, widths: set[int]) -> bool:
     above = [
-        Line(0, text, split_cells(text, separator), bool(COMMENT.match(text)))
-        for text in lines[max(first - 5, 0) : first]
+        Line(0, text, split_cells(text, separator), bool(COMMENT.match(text))) for text in head[-5:]
     ]
     nearest = [line for line in above if not line.comment][-1:]
-    if width == 1:
+    if widths == {1}:
         # Any line would pass for the name of a single column.
         return any("," not in line.text and not is_number(line.text.strip()) for line in nearest)
-    return any(names_in(line, width, separator) for line in nearest or above)
+    return any(names_in(line, w, separator) for line in nearest or above for w in widths - {1})
 
 
 def _refuse_decimal_commas(lines: list[str], source: str) -> None:
