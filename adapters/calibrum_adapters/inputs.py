@@ -1,0 +1,69 @@
+"""What a run's folder holds when the solver starts."""
+
+import os
+import shutil
+import stat
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+
+from calibrum import InputError, Values
+from calibrum_adapters.templates import Template
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Each key is a path relative to the run's folder."""
+
+    copies: Mapping[str, Path] = field(default_factory=dict)
+    links: Mapping[str, Path] = field(default_factory=dict)
+    templates: Mapping[str, Template] = field(default_factory=dict)
+    folders: Sequence[str] = ()
+    """Empty folders that the solver expects."""
+
+    def check(self, written: Sequence[str]) -> None:
+        """Refuse whatever would have runs share a file. The solver writes the `written` ones."""
+        for name in [*self.templates, *self.copies, *written]:
+            path = PurePath(name)
+            if path.is_absolute() or ".." in path.parts:
+                raise InputError(f"'{name}' is outside the run's folder, so runs would share it")
+            for link in self.links:
+                if path.is_relative_to(link):
+                    raise InputError(
+                        f"'{name}' would be written through the link '{link}', which all runs "
+                        f"share; list '{link}' under `files`"
+                    )
+
+    def write(self, values: Values, folder: Path) -> None:
+        for name in self.folders:
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        for name, source in self.copies.items():
+            _copy(source, _place(folder, name))
+        for name, source in self.links.items():
+            _place(folder, name).symlink_to(source)
+        for name, template in self.templates.items():
+            text = template.render(values)
+            (target := _place(folder, name)).write_bytes(text.encode(errors="surrogateescape"))
+            if text.startswith("#!"):
+                target.chmod(0o755)
+
+
+def _place(folder: Path, name: str) -> Path:
+    target = folder / name
+    if "/" in name:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    return target
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Follow links, and leave each copy writable: the run may change it, and will delete it."""
+    mode = source.stat().st_mode
+    if stat.S_ISDIR(mode):
+        target.mkdir(exist_ok=True)
+        for entry in source.iterdir():
+            if entry.name != "__pycache__" and entry.exists():
+                _copy(entry, target / entry.name)
+    else:
+        shutil.copyfile(source, target)
+        if mode & stat.S_IXUSR:
+            os.chmod(target, stat.S_IMODE(mode) | stat.S_IWUSR)  # noqa: PTH101

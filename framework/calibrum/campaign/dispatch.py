@@ -1,0 +1,198 @@
+"""Hand runs to workers as they come free, and record each as it ends."""
+
+import shutil
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from calibrum.arrays import Values
+from calibrum.campaign.identity import Identity
+from calibrum.campaign.ledger import RUNS, Ledger, Unread
+from calibrum.campaign.pools import InlinePool, Pool, Report
+from calibrum.campaign.record import Outcome, Record, Task
+from calibrum.campaign.settings import Settings
+from calibrum.campaign.shell import log_tail
+from calibrum.campaign.stopping import WALLTIME, Alarm
+from calibrum.contracts.model import LOG, Model
+from calibrum.errors import CalibrumError
+
+_INTERRUPTIONS = 3
+"""A run that is interrupted this often in one call, as by a lack of memory, waits for the next."""
+_VECTOR = 256
+"""Runs per call of a vectorised model. It is fixed, because rounding may depend on it."""
+_SUSPECT = 5.0
+"""A scheduler signals a job's processes in no set order, so a failure this many seconds before
+a signal may have been its doing."""
+
+
+@dataclass(slots=True)
+class Job:
+    """A run that is owed."""
+
+    key: bytes
+    values: Values
+    unread: Unread | None = None
+    folder: str = ""
+    serial: int = 0
+    failures: int = 0
+    interruptions: int = 0
+    alone: bool = False
+
+
+class Dispatcher:
+    """The coordinator's loop."""
+
+    def __init__(
+        self,
+        model: Model,
+        identity: Identity,
+        settings: Settings,
+        ledger: Ledger,
+        pool: Pool,
+        alarm: Alarm,
+        on_run: Callable[[Record], None],
+    ) -> None:
+        self._model, self._identity, self._settings = model, identity, settings
+        self._ledger, self._pool, self._alarm, self._on_run = ledger, pool, alarm, on_run
+        self._root = f"{ledger.folder}/{RUNS}/"
+        self._waiting: deque[Job] = deque()
+        self._busy: dict[int, list[Job]] = {}
+        self._free = list(reversed(range(pool.slots)))
+        self._serial, self._bundle = 0, 1
+        self._unsynced = self._watched = 0.0
+        self._fault: Exception | None = None
+        self._failures: deque[tuple[float, Job, Outcome]] = deque(maxlen=4 * pool.slots)
+        self._first_failures: list[Record] = []
+        self.proven = any(record.status == "ok" for record in ledger.runs.values())
+        """Whether the solver has ever succeeded."""
+        self.slots = pool.slots
+        self.pending = 0
+        self.made: set[bytes] = set()
+
+    def complete(self, jobs: Iterable[Job]) -> None:
+        """Return when the ledger has them all."""
+        self._waiting.extend(jobs)
+        self.pending = len(self._waiting)
+        # An exception at a random point of this loop could lose a finished run.
+        self._alarm.urgent = isinstance(self._pool, InlinePool)
+        while self._busy or (self._waiting and not self._fault):
+            self._hand_out()
+            report = self._pool.collect(0.1) if self._busy else None
+            self._alarm.check()
+            if report:
+                self._settle(report)
+        self._alarm.urgent = True
+        self._alarm.check()
+        if self._fault:
+            raise self._fault
+        if not self.proven and 3 <= len(self._first_failures) == self._serial:
+            raise self._hopeless()
+
+    def pardon(self) -> None:
+        """After a signal: mark the latest failures as interruptions, to be run again."""
+        for when, job, outcome in self._failures if self._alarm.cause != WALLTIME else ():
+            if time.monotonic() - when < _SUSPECT:
+                self._ledger.add(job.key, job.folder, outcome._replace(status="interrupted"))
+
+    def _hand_out(self) -> None:
+        if self._waiting and self._free and time.monotonic() > self._watched:
+            start = time.monotonic()
+            if path := self._identity.changed_file():
+                self._fault = self._fault or CalibrumError(
+                    f"{path} changed during the campaign, so no further run was started. Restore "
+                    "it to keep the finished runs, and run the same command again"
+                )
+            self._watched = start + 0.02 + 100 * (time.monotonic() - start)
+        while self._waiting and self._free and not self._fault:
+            share = min(self._bundle, -(-self.pending // self.slots))
+            size = _VECTOR if self._model.vectorized else share
+            jobs = [self._waiting.popleft()]
+            while len(jobs) < size and self._waiting and not jobs[0].alone:
+                jobs.append(self._waiting.popleft())
+            slot = self._free.pop()
+            self._busy[slot] = jobs
+            self._pool.submit(slot, self._tasks(jobs))
+
+    def _tasks(self, jobs: list[Job]) -> list[Task]:
+        settings, kept, call = self._settings, self._ledger.kept, self._ledger.call["number"]
+        full = settings.keep == "read" and kept["files"] >= settings.keep_files
+        keep, room = "none" if full else settings.keep, settings.keep_size - kept["size"]
+        for job in jobs:
+            if job.unread:
+                job.folder = job.unread.folder
+                continue
+            if job.serial:
+                shutil.rmtree(self._root + job.folder, ignore_errors=True)
+            else:
+                job.serial = self._serial = self._serial + 1
+            # Each attempt has a folder of its own, in case a lost worker is still writing.
+            attempt = job.failures + job.interruptions
+            job.folder = f"{call}-{job.serial:06d}" + (f"-{attempt}" if attempt else "")
+        return [Task(j.values, self._root + j.folder, keep, room, bool(j.unread)) for j in jobs]
+
+    def _settle(self, report: Report) -> None:
+        slot, outcomes = report
+        jobs = self._busy.pop(slot)
+        self._free.append(slot)
+        if isinstance(outcomes, Exception):
+            raise outcomes
+        for job in reversed(jobs[len(outcomes) :]):
+            job.alone = job.alone or not outcomes
+            self._waiting.appendleft(job)
+        records = [self._record(job, outcome) for job, outcome in zip(jobs, outcomes, strict=False)]
+        seconds = sum(outcome.seconds for outcome in outcomes)
+        self._unsynced += seconds
+        self._ledger.journal.flush(sync=self._unsynced > 1)
+        self._unsynced *= self._unsynced <= 1
+        # Runs that are quicker than a message travel in bundles, of 20 ms and 4 MB at most.
+        if outcomes and not (self._model.external or self._model.uses_comm):
+            fit = min(0.02 / (seconds + 1e-9) * len(outcomes), 4e6 / (len(outcomes[0].outputs) + 1))
+            self._bundle = int(min(fit, 4 * self._bundle, 2000)) if fit > 20 else 1
+        for record in filter(None, records):
+            self.pending -= 1
+            self._on_run(record)
+        # Failures are often quicker than successes, so it is the first to start that count.
+        if not self.proven and len(self._first_failures) >= self._settings.give_up_after:
+            raise self._hopeless()
+
+    def _record(self, job: Job, outcome: Outcome) -> Record | None:
+        if job.unread:
+            self.pending -= 1
+            read = {name: getattr(outcome, name) for name in ("status", "reason", "outputs")}
+            outcome = job.unread.outcome._replace(solved=True, **read)
+            self._ledger.add(job.key, job.folder, outcome, reread=True)
+            self.proven |= outcome.status == "ok"
+            return None
+        if outcome.status == "ok":
+            self.proven = True
+        else:
+            job.failures += outcome.status == "failed"
+            job.interruptions += outcome.status == "interrupted"
+            if (outcome.status == "failed" and job.failures <= self._settings.retries) or (
+                outcome.status == "interrupted" and job.interruptions < _INTERRUPTIONS
+            ):
+                job.alone = True
+                self._waiting.appendleft(job)
+                return None
+        record = self._ledger.add(job.key, job.folder, outcome)
+        self.made.add(job.key)
+        if outcome.status == "failed":
+            self._failures.append((time.monotonic(), job, outcome))
+        if outcome.status != "ok" and job.serial <= self._settings.give_up_after:
+            self._first_failures.append(record)
+        return record
+
+    def _hopeless(self) -> CalibrumError:
+        return hopeless(f"the first {len(self._first_failures)} runs", self._first_failures[0])
+
+
+def hopeless(which: str, example: Record) -> CalibrumError:
+    """The error for runs that all failed, in the solver's own words."""
+    point = ", ".join(f"{n} = {v:.6g}" for n, v in example.values.items() if isinstance(v, float))
+    lines = [f"{which} all failed. At {point or 'the first point'}:", f"  {example.reason}"]
+    if example.folder:
+        tail = log_tail(example.folder / LOG, 15)
+        lines += [f"Its folder is {example.folder}" + (", and its log ends:" if tail else "")]
+        lines += [f"  {line}" for line in tail]
+    return CalibrumError("\n".join(lines))

@@ -1,0 +1,159 @@
+"""A worker in a process of its own, where a model may crash or hang without harm.
+
+A model that takes a communicator gets `ranks` such processes, started by the launcher. An error on
+one of them can leave the others waiting for ever, so a failed run ends them all.
+"""
+
+import contextlib
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from calibrum.campaign.mpi import import_mpi, wait_for
+from calibrum.campaign.parcel import Parcel
+from calibrum.campaign.record import Outcome, Task
+from calibrum.campaign.runner import PATIENCE, Runner, explain
+from calibrum.campaign.shell import ProcessShell, RunEnded, ending
+from calibrum.contracts.model import Model
+from calibrum.errors import CalibrumError, InputError
+
+_PROGRAM = f"import sys; from {__name__} import serve; serve(*sys.argv[1:])"
+
+
+class IsolatedRunner:
+    """Behaves as a `Runner`, and starts its process again whenever that is lost."""
+
+    def __init__(self, model: Model, parcel: Parcel, name: str, hosts: Sequence[str] = ()) -> None:
+        self._model, self._name = model, name
+        self._greeting = parcel, name, hosts
+        self._shell = ProcessShell(model, hosts)
+        self._link: Connection | None = None
+        self._process: subprocess.Popen[bytes]
+
+    def perform(self, tasks: Sequence[Task]) -> list[Outcome]:
+        started, timeout = time.time(), self._model.timeout
+        try:
+            link = self._link = self._link or self._start()
+            started = time.time()
+            link.send(tasks)
+            if timeout and not link.poll(timeout + PATIENCE * (len(tasks) > 1)):
+                raise RunEnded(f"no result within {timeout:g} s", "timed out")
+            outcomes: list[Outcome] = _receive(link)
+        except (EOFError, OSError, RunEnded) as error:
+            end = error if isinstance(error, RunEnded) else self._death()
+            self._discard()
+            worker = f"{socket.gethostname()}/{self._name}"
+            lost = Outcome(end.status, str(end), started, time.time() - started, worker)
+            outcomes = [lost._replace(kept="all") if Path(tasks[0].folder).exists() else lost]
+            return outcomes if len(tasks) == 1 else []
+        if self._model.uses_comm and any(outcome.status != "ok" for outcome in outcomes):
+            self._discard()
+        return outcomes
+
+    def close(self) -> None:
+        """End the process. Any thread may call this."""
+        self._shell.close()
+
+    def _start(self) -> Connection:
+        parallel = self._model.uses_comm
+        with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(address := f"{folder}/link")
+            listener.listen()
+            listener.settimeout(0.1)
+            command = [sys.executable, "-P", "-u", "-c", _PROGRAM, address]
+            command += [str(self._model.ranks)] if parallel else []
+            # What a model prints must stay out of the results on standard output.
+            self._process = self._shell.start(command, {}, parallel, stdout=2)
+            with contextlib.suppress(EOFError, ConnectionError):
+                while self._process.poll() is None:
+                    with contextlib.suppress(TimeoutError):
+                        link = Connection(listener.accept()[0].detach())
+                        link.send(self._greeting)
+                        _receive(link)
+                        return link
+        if (end := self._death()).status == "interrupted":
+            raise end
+        raise InputError(f"the model cannot be set up: {end}")
+
+    def _death(self) -> RunEnded:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(10)
+        return ending("the model's process", self._process.returncode or 0)
+
+    def _discard(self) -> None:
+        self._shell.end_all()
+        if self._link:
+            self._link.close()
+            self._process.wait()
+        self._link = None
+
+
+def _receive(link: Connection) -> Any:
+    if isinstance(answer := link.recv(), CalibrumError):
+        raise answer
+    return answer
+
+
+def serve(address: str, ranks: str = "") -> None:
+    """The worker's side of the link. With `ranks`, each process of an MPI job runs this."""
+    if not ranks:
+        link = _connect(address)
+        with contextlib.suppress(EOFError, ConnectionError):
+            _work(link.recv, link.send)
+        return
+    world = import_mpi().COMM_WORLD
+    orders, answers, comm = world.Dup(), world.Dup(), world.Dup()
+    if world.rank == 0:
+        # A thread, because this rank may be the one that waits for a rank that has failed.
+        arguments = _connect(address), orders, answers, int(ranks)
+        threading.Thread(target=_relay, args=arguments, daemon=True).start()
+    _work(lambda: wait_for(orders)[1], lambda answer: answers.send(answer, 0), comm)
+
+
+def _connect(address: str) -> Connection:
+    with socket.socket(socket.AF_UNIX) as plug:
+        plug.connect(address)
+        return Connection(plug.detach())
+
+
+def _work(receive: Callable[[], Any], send: Callable[[Any], None], comm: Any = None) -> None:
+    parcel, name, hosts = receive()
+    try:
+        try:
+            runner = Runner(parcel.open(), name, hosts, comm)
+        except Exception as error:
+            raise InputError(f"a worker cannot load the model: {explain(error)}") from error
+        runner.prepare()
+        send([])
+        while True:
+            send(runner.perform(receive()))
+    except CalibrumError as error:
+        send(error)
+        receive()
+
+
+def _relay(link: Connection, orders: Any, answers: Any, ranks: int) -> None:
+    """Pass each order to every rank. Answer when all are done, or as soon as one has failed."""
+    with contextlib.suppress(EOFError, ConnectionError):
+        while order := link.recv():
+            if orders.size != ranks:
+                problem = f"the launcher gave the model {orders.size} of its {ranks} ranks"
+                link.send(InputError(f"{problem}; set `launcher` to that of mpi4py's MPI library"))
+                return
+            for rank in range(ranks):
+                orders.send(order, rank)
+            for _ in range(ranks):
+                rank, answer = wait_for(answers)
+                failed = isinstance(answer, CalibrumError) or (answer and answer[0].status != "ok")
+                if failed or rank == 0:
+                    verdict = answer
+                if failed:
+                    break
+            link.send(verdict)

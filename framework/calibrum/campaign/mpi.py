@@ -1,0 +1,112 @@
+"""This process's place in an MPI job. mpi4py is imported only under a launcher."""
+
+import atexit
+import os
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from calibrum.errors import InputError
+
+_RANK = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
+_SIZE = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+
+
+def _first(names: tuple[str, ...]) -> int | None:
+    return next((int(os.environ[n]) for n in names if os.environ.get(n, "").isdecimal()), None)
+
+
+def launched_size() -> int | None:
+    """How many ranks a launcher says that it started, if one did."""
+    return _first(_SIZE)
+
+
+def import_mpi() -> Any:
+    """mpi4py's MPI module, on the library that belongs to the launcher."""
+    if "OMPI_COMM_WORLD_SIZE" in os.environ:
+        # mpi4py would prefer an MPICH wheel, and each rank would then think itself alone.
+        os.environ.setdefault("MPI4PY_LIBMPI", "libmpi.so.40")
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        raise InputError(
+            f"mpi4py cannot load an MPI library ({str(error).splitlines()[0]}); load your site's "
+            "MPI module, or install calibrum[mpich]"
+        ) from error
+    return MPI
+
+
+def pause(since: float) -> float:
+    """How long to sleep between two looks for a message. A blocking receive would spin."""
+    return min(0.004, 0.00005 + (time.monotonic() - since) / 10)
+
+
+def poll(comm: Any) -> tuple[int, Any] | None:
+    """A message with its sender, if one has come."""
+    # Open MPI may need one call to make progress, and another to see the result.
+    if message := comm.improbe() or comm.improbe():
+        status = import_mpi().Status()
+        content = message.recv(status)
+        return status.source, content
+    return None
+
+
+def wait_for(comm: Any) -> tuple[int, Any]:
+    """The next message, with its sender."""
+    since = time.monotonic()
+    while not (received := poll(comm)):
+        time.sleep(pause(since))
+    return received
+
+
+def wait_until(done: Callable[[], Any]) -> None:
+    since = time.monotonic()
+    while not done():
+        time.sleep(pause(since))
+
+
+class World:
+    """The ranks of this job. They meet before each campaign, and once more when they exit."""
+
+    def __init__(self, size: int) -> None:
+        self._mpi = import_mpi()
+        if (found := self._mpi.COMM_WORLD.size) != size:
+            library = " ".join(self._mpi.Get_library_version().split()[:3])
+            raise InputError(
+                f"the launcher started {size} ranks, but mpi4py's library ({library}) sees "
+                f"{found}. Use that library's own mpiexec, or srun with --mpi=pmi2 or --mpi=pmix"
+            )
+        self.rank: int = self._mpi.COMM_WORLD.rank
+        self._parted = False
+        atexit.register(self.meet, None)
+
+    def meet(self, introduction: Any) -> tuple[Any, list[Any]] | None:
+        """A fresh communicator and every rank's introduction, or None if a rank is leaving.
+
+        So a rank that exits early, on bad input that only it has met, leaves nobody waiting.
+        """
+        if self._parted or self._mpi.Is_finalized():
+            return None
+        wait_until(self._mpi.COMM_WORLD.Ibarrier().Test)
+        introductions = self._mpi.COMM_WORLD.allgather(introduction)
+        self._parted = None in introductions
+        return None if self._parted else (self._mpi.COMM_WORLD.Dup(), introductions)
+
+
+@cache
+def world() -> World | None:
+    """The MPI job, if this process is one of several ranks."""
+    size = launched_size()
+    if size is None and "PMIX_RANK" in os.environ:
+        size = import_mpi().COMM_WORLD.size
+    return World(size) if size and size > 1 else None
+
+
+def is_coordinator() -> bool:
+    """Whether this process is the one that speaks to the user and writes files."""
+    try:
+        job = world()
+    except InputError:
+        return not _first(_RANK)
+    return job is None or job.rank == 0

@@ -1,0 +1,68 @@
+"""Stop cleanly on a signal, or in time for the end of an allocation."""
+
+import signal
+import threading
+from types import FrameType
+from typing import Any
+
+from calibrum.errors import CalibrumError
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1)
+WALLTIME = "the wall time"
+
+
+class Stopped(CalibrumError):
+    """The study was stopped before its end. The same command resumes it."""
+
+
+class Halt(BaseException):
+    """Unwinds the job. It is no `Exception`, so that no algorithm takes it for a failed run."""
+
+
+class Alarm:
+    """Notes the first reason to stop. While it is `urgent`, it also raises `Halt` at once."""
+
+    def __init__(self, walltime: float | None) -> None:
+        self.cause = ""
+        self.urgent = False
+        self._previous: dict[signal.Signals, Any] = {}
+        self._timer = None
+        if walltime:
+            # Enough to have started Python, and to end solvers that ignore SIGTERM.
+            margin = min(max(3, walltime / 50), 60, walltime / 3)
+            self._timer = threading.Timer(walltime - margin, self._expire)
+
+    def __enter__(self) -> "Alarm":
+        if threading.current_thread() is threading.main_thread():
+            for number in _SIGNALS:
+                # Under nohup SIGHUP is ignored, and must stay so.
+                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                    self._previous[number] = signal.signal(number, self._hear)
+        if self._timer:
+            self._timer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
+        for number, handler in self._previous.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
+    def ring(self, cause: str) -> None:
+        self.cause = self.cause or cause
+
+    def check(self) -> None:
+        if self.cause:
+            self.urgent = False
+            raise Halt
+
+    def _hear(self, number: int, frame: FrameType | None) -> None:
+        self.ring(signal.Signals(number).name)
+        if self.urgent:
+            self.check()
+
+    def _expire(self) -> None:
+        self.ring(WALLTIME)
+        if self._previous:
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
