@@ -38,9 +38,7 @@ def _existing(path: Path, info: ValidationInfo) -> Path:
     if not resolved.exists():
         siblings = [entry.name for entry in resolved.parent.glob("*")]
         hint = suggest(resolved.name, siblings)
-        raise InputError(
-            f"{resolved} does not exist" + (f"; {hint}" if "mean" in hint[:12] else "")
-        )
+        raise InputError(f"{resolved} does not exist" + (f"; {hint}" if hint.endswith("?") else ""))
     return resolved
 
 
@@ -67,6 +65,7 @@ class Options(BaseModel):
             return _choose(cls, given, info.context or Origin())
         if isinstance(given, Mapping) and cls.model_config["extra"] == "forbid":
             keys = [option.alias or name for name, option in cls.model_fields.items()]
+            given = _respelt(given, keys)
             for key in given:
                 if key not in keys:
                     raise InputError(f"unknown key '{key}'; {suggest(str(key), keys)}")
@@ -90,7 +89,21 @@ class Plugin(Options):
         return {cls.selector: given} if isinstance(given, str) else given
 
 
+def _respelt(table: Mapping[Any, Any], keys: list[str]) -> dict[Any, Any]:
+    """The table with each key that differs from a known one only in letter case put right."""
+    known = {key.lower(): key for key in keys}
+    respelt = {}
+    for key, value in table.items():
+        proper = key if key in keys else known.get(str(key).lower(), key)
+        if proper in respelt:
+            raise InputError(f"the key '{proper}' is given twice, in different letter case")
+        respelt[proper] = value
+    return respelt
+
+
 def _choose(contract: type[Plugin], given: Any, origin: Origin) -> Plugin:
+    if isinstance(given, Mapping):
+        given = _respelt(given, [contract.selector, *contract.model_fields])
     table = contract.as_table(given)
     if not isinstance(table, Mapping):
         raise InputError(f"expected a table with '{contract.selector}', found {given!r}")

@@ -86,6 +86,7 @@ class Registry:
     def find(self, role: str, name: str) -> "type[Plugin]":
         """The class registered under a name."""
         entries = self.entries(role)
+        name = name if name in entries or name.lower() not in entries else name.lower()
         if name not in entries:
             left_out = "".join(f" ({who} is broken: {why})" for who, why in self.broken.items())
             raise InputError(f"there is no {role} '{name}'; {suggest(name, entries)}{left_out}")

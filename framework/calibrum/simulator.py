@@ -1,5 +1,6 @@
 """Points in, runs out: the bridge between algorithms and the campaign."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ from calibrum.arrays import Array, Series
 from calibrum.campaign import Campaign, Record
 from calibrum.errors import InputError, suggest
 from calibrum.prior import Prior
+from calibrum.stage import Findings
+from calibrum.summary import describe_failures
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,14 @@ def same_layout(series: Series, other: Series) -> bool:
     return np.array_equal(series.along, other.along)
 
 
-@dataclass(frozen=True)
 class Simulator:
     """Runs the model at points of `prior`, the prior of the parameters that the model receives."""
 
-    prior: Prior
-    campaign: Campaign
+    def __init__(self, prior: Prior, campaign: Campaign) -> None:
+        self.prior = prior
+        self.campaign = campaign
+        self._used: dict[int, tuple[Record, Array]] = {}
+        self._rejected: dict[int, str] = {}
 
     def run(self, points: Array) -> Runs:
         """Run the solver at points (n, d), or recall the runs that the journal holds."""
@@ -69,7 +74,7 @@ class Simulator:
             for name, batch in self.prior.values(points).items()
         }
         rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        return Runs(points, self.campaign.run(rows))
+        return self._use(points, self.campaign.run(rows))
 
     def known(self) -> Runs:
         """The warm-start runs that stand for a point in this study's parameters."""
@@ -83,4 +88,33 @@ class Simulator:
             return Runs(np.empty((0, self.prior.dimension)), [])
         points = self.prior.points({name: [r.values[name] for r in records] for name in shapes})
         usable = np.flatnonzero(np.isfinite(self.prior.to_scaled(points)).all(axis=1))
-        return Runs(points[usable], [records[index] for index in usable])
+        return self._use(points[usable], [records[index] for index in usable])
+
+    def reject(self, record: Record, reason: str) -> None:
+        """Count a finished run as failed, because this study cannot use its outputs."""
+        self._rejected[id(record)] = reason
+
+    def runs(self) -> Runs:
+        """Every distinct run that `run` or `known` has returned."""
+        points = np.reshape([point for _, point in self._used.values()], (-1, self.prior.dimension))
+        return Runs(points, [record for record, _ in self._used.values()])
+
+    def findings(self) -> Findings:
+        """How many runs were used, and how many failed, why and where."""
+        runs = self.runs()
+        reasons = [
+            self._rejected.get(id(record)) if record.status == "ok" else record.reason or "failed"
+            for record in runs.records
+        ]
+        failed = np.flatnonzero([reason is not None for reason in reasons])
+        counts = {"total": len(reasons), "new": self.campaign.new, "failed": len(failed)}
+        if not len(failed):
+            return Findings({"runs": counts})
+        values = self.prior.values(runs.points[failed])
+        failures = describe_failures(Counter(filter(None, reasons)), values)
+        return Findings({"runs": counts, "failures": failures}, {"failed_points": values})
+
+    def _use(self, points: Array, records: Sequence[Record]) -> Runs:
+        for record, point in zip(records, points.copy(), strict=True):
+            self._used.setdefault(id(record), (record, point))
+        return Runs(points, records)

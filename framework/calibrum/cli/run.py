@@ -1,0 +1,44 @@
+"""`calibrum run`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+UNVERIFIED_STATUS = 3
+
+
+def run(
+    study: Annotated[Path, typer.Argument(help="The study file.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The output folder. [default: <study name>.out]")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="How many solver runs to make at once.")
+    ] = None,
+    walltime: Annotated[
+        str | None, typer.Option(help="Stop cleanly within this time: seconds or HH:MM:SS.")
+    ] = None,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Run again what failed in earlier calls.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print only the JSON summary.")] = False,
+) -> None:
+    """Run a study, or resume it. Under mpiexec, the ranks share the runs."""
+    from calibrum.campaign import is_coordinator
+    from calibrum.study import Study
+
+    result = Study.from_file(study).run(
+        out, workers=workers, walltime=walltime, retry_failed=retry_failed or None
+    )
+    if not is_coordinator():
+        return
+    if as_json:
+        print(json.dumps(result.summary(), indent=2))
+    else:
+        print(f"{result}\n\nSaved in {result.path.parent}")
+    if result.verdict == "unverified":
+        if as_json:
+            typer.echo("unverified: " + " ".join(result.summary()["reasons"]), err=True)
+        raise typer.Exit(UNVERIFIED_STATUS)

@@ -1,0 +1,141 @@
+"""Run a study's stages on a campaign, and save what they find."""
+
+import json
+import platform
+import tempfile
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from calibrum.arrays import Tree
+from calibrum.calibrating import calibrate
+from calibrum.campaign import Campaign, Record, Settings, conduct, is_coordinator
+from calibrum.contracts.calibration import Calibration
+from calibrum.description import describe, digest
+from calibrum.options import nested_plugins
+from calibrum.predictive import PosteriorOutputs
+from calibrum.progress import Progress
+from calibrum.propagation import propagate
+from calibrum.result import Result, load
+from calibrum.results_file import write_results
+from calibrum.simulator import Simulator
+from calibrum.stage import Findings
+from calibrum.summary import summarise
+
+if TYPE_CHECKING:
+    from calibrum.study import Study
+
+_LIBRARIES = ("calibrum", "numpy", "scipy", "h5py")
+
+
+def run_study(study: "Study", out: Path | None, settings: Settings, verbose: bool) -> Result:
+    """Carry the study out in `out`, or in a temporary folder if that is None."""
+    if out is None:
+        with tempfile.TemporaryDirectory(prefix="calibrum-", ignore_cleanup_errors=True) as folder:
+            return run_study(study, Path(folder), settings, verbose)
+    pipeline = _Pipeline(study, out, Progress(verbose and is_coordinator()))
+    try:
+        conduct(
+            study.model,
+            out,
+            settings,
+            _version(study),
+            pipeline.run,
+            local_files=study.tables.plugins,
+            on_run=pipeline.on_run,
+            notify=pipeline.progress.notify,
+        )
+    finally:
+        pipeline.progress.clear()
+    return load(out, study.tables.plugins)
+
+
+class _Pipeline:
+    """The coordinator's part of a run."""
+
+    campaign: Campaign
+
+    def __init__(self, study: "Study", out: Path, progress: Progress) -> None:
+        self.study, self.out, self.progress = study, out, progress
+        self.failed = 0
+
+    def on_run(self, record: Record) -> None:
+        self.failed += record.status != "ok"
+        self.progress.runs(self.campaign.new, self.failed, self.campaign.pending)
+        self.study.origin.registry.notify("run_finished", record=record)
+
+    def run(self, campaign: Campaign) -> None:
+        self.campaign = campaign
+        study, tables, say = self.study, self.study.tables, self.progress.activity
+        simulator = Simulator(study.inputs, campaign)
+        calibration_rng, prediction_rng, design_rng = np.random.default_rng(tables.seed).spawn(3)
+        registry = study.origin.registry
+        findings, outputs = Findings(), None
+        if study.calibration and study.comparison:
+            findings, draws = calibrate(
+                study.calibration, study.comparison, study.model, simulator, calibration_rng, say
+            )
+            findings |= _timeouts(study.calibration, simulator)
+            say("predicting the outputs")
+            outputs = PosteriorOutputs(simulator, simulator.runs(), draws, prediction_rng)
+            findings = self._finished("calibration", findings | outputs.findings())
+        if study.design or tables.analyses:
+            asked = study.design, tables.surrogate, tables.analyses
+            propagated = propagate(simulator, *asked, design_rng, say, outputs, registry=registry)
+            findings |= self._finished("propagation", propagated)
+        say("saving the results")
+        provenance = _provenance(study)
+        findings = simulator.findings() | findings | Findings({"plugins": provenance["plugins"]})
+        provenance["plugins"] = json.dumps(provenance["plugins"])
+        records = simulator.runs().records
+        write_results(self.out, summarise(findings), provenance, records, findings, registry)
+
+    def _finished(self, stage: str, findings: Findings) -> Findings:
+        self.study.origin.registry.notify("stage_finished", stage=stage, summary=findings.summary)
+        return findings
+
+
+def _timeouts(calibration: Calibration, simulator: Simulator) -> Findings:
+    """A calibration cannot tell a slow run from a failed one, but only a failure rules a point out."""
+    slow = sum(record.status == "timed out" for record in simulator.runs().records)
+    if not slow or calibration.failures != "impossible":
+        return Findings()
+    doubt = (
+        f"{slow:,} runs timed out and were counted as impossible points, which a slow run is not. "
+        "Raise the model's timeout and run again: only those runs are repeated."
+    )
+    return Findings(doubts=(doubt,))
+
+
+def _version(study: "Study") -> str:
+    """A digest of all that steers a calibration. The budget only says when to stop."""
+    if study.comparison is None:
+        return ""
+    registry = study.origin.registry
+    calibration = describe(study.calibration, registry)
+    calibration.pop("budget", None)
+    observations = describe(study.tables.observations, registry)
+    for name, rows in study.comparison.rows.items():
+        observations[name]["file"] = vars(rows.measurements)
+    prior = describe([study.prior.marginals, study.prior.dependence], registry)
+    return digest([study.tables.seed, prior, observations, calibration])
+
+
+def _provenance(study: "Study") -> Tree:
+    """What is needed to tell later how a result was made."""
+    registry = study.origin.registry
+    tables = {**dict(study.tables), "calibration": study.calibration}
+    entries = filter(None, map(registry.entry_of, nested_plugins(tables)))
+    plugins = {f"{e.role} {e.name}": f"{e.package} {e.version}" for e in entries}
+    return {
+        "name": study.file.stem if study.file else "study",
+        "text": study.text,
+        "tables": json.dumps(describe(tables, registry)),
+        "plugins": plugins,
+        "versions": {
+            "python": platform.python_version(),
+            **{name: metadata.version(name) for name in _LIBRARIES},
+        },
+    }

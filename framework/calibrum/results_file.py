@@ -1,0 +1,121 @@
+"""Write results.h5 and summary.json."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from calibrum import store
+from calibrum.arrays import Array, Series, Tree
+from calibrum.campaign import Record
+from calibrum.registry import Registry
+from calibrum.simulator import same_layout
+from calibrum.stage import Findings
+
+FORMAT_VERSION = 1
+_BLOCK_VALUES = 2_000_000
+"""Outputs pass from the journal to the file in blocks of about this many numbers."""
+
+
+def write_results(
+    folder: Path,
+    summary: Tree,
+    study: Tree,
+    records: Sequence[Record],
+    findings: Findings,
+    registry: Registry,
+) -> None:
+    """Replace both files. A kill at any moment leaves each of them whole, old or new."""
+    import h5py
+
+    text = json.dumps(summary, indent=2, allow_nan=False)
+    groups = dict(findings.arrays)
+    with (
+        store.replacing(folder / "results.h5") as partial,
+        h5py.File(partial, "w", track_order=True, locking=False) as file,
+    ):
+        store.write_tree(file, {"format": "calibrum", "format_version": FORMAT_VERSION})
+        store.write_tree(file, {"summary": text, "study": study})
+        _write_runs(store.subgroup(file, "runs"), records)
+        if "posterior" in groups:
+            _write_draws(store.subgroup(file, "posterior"), groups.pop("posterior"))
+        store.write_tree(file, groups)
+        if findings.surrogates:
+            states = {name: fitted.state(registry) for name, fitted in findings.surrogates.items()}
+            store.write_tree(file, {"surrogates": states})
+    with store.replacing(folder / "summary.json") as partial:
+        partial.write_text(text + "\n", encoding="utf-8")
+
+
+def _write_draws(group: Any, draws: Mapping[str, Array]) -> None:
+    chains, length = next(iter(draws.values())).shape[:2]
+    leading = [
+        store.coordinate(group, "chain", np.arange(chains)),
+        store.coordinate(group, "draw", np.arange(length)),
+    ]
+    for name, values in draws.items():
+        further = store.sized_dimensions(group, values.shape[2:])
+        store.write_array(group, name, values, leading + further)
+
+
+def _write_runs(group: Any, records: Sequence[Record]) -> None:
+    parameters, outputs = store.subgroup(group, "parameters"), store.subgroup(group, "outputs")
+    if not records:
+        return
+    run = store.coordinate(group, "run", np.arange(len(records)))
+    for name in records[0].values:
+        values = np.array([record.values[name] for record in records])
+        further = store.sized_dimensions(group, values.shape[1:])
+        store.write_array(parameters, name, values, [run, *further])
+    for fact, kind in (("status", str), ("reason", str), ("worker", str)):
+        column = np.array([kind(getattr(record, fact) or "") for record in records], dtype=object)
+        store.write_array(group, fact, column, [run])
+    for fact in ("started", "seconds"):
+        store.write_array(group, fact, np.array([getattr(r, fact) for r in records], float), [run])
+    _write_outputs(group, outputs, records)
+
+
+def _write_outputs(runs: Any, group: Any, records: Sequence[Record]) -> None:
+    """One dataset (run, ...) for each output, NaN for a failed run and beyond a short one's end."""
+    layouts = _layouts(records)
+    datasets, coordinates = {}, store.subgroup(runs, "coordinates")
+    for name, (shape, shared) in layouts.items():
+        axes = [runs["run"], *store.sized_dimensions(runs, shape)]
+        size = (len(records), *shape)
+        datasets[name, "values"] = store.attach(
+            group.create_dataset(store.escape(name), size, float), axes
+        )
+        if shared is None and shape:
+            datasets[name, "along"] = store.attach(
+                coordinates.create_dataset(store.escape(name), (size[0], size[-1]), float),
+                [axes[0], axes[-1]],
+            )
+        elif shared is not None and shared.along is not None:
+            axes = store.sized_dimensions(runs, shared.along.shape)
+            store.write_array(coordinates, store.escape(name), shared.along, axes)
+    width = sum(dataset.size for dataset in datasets.values()) // len(records)
+    step = max(1, _BLOCK_VALUES // max(1, width))
+    for start in range(0, len(records), step):
+        batch = [r.outputs() if r.status == "ok" else {} for r in records[start : start + step]]
+        for (name, part), dataset in datasets.items():
+            block = np.full((len(batch), *dataset.shape[1:]), np.nan)
+            for row, outputs in enumerate(batch):
+                array = getattr(outputs.get(name), part, None)
+                if array is not None and array.ndim == block.ndim - 1:
+                    block[(row, *map(slice, array.shape))] = array
+            dataset[start : start + step] = block
+
+
+def _layouts(records: Sequence[Record]) -> dict[str, tuple[tuple[int, ...], Series | None]]:
+    """Each output's largest shape, and one run's series if all runs share their coordinates."""
+    layouts: dict[str, tuple[tuple[int, ...], Series | None]] = {}
+    for record in records:
+        for name, series in (record.outputs() if record.status == "ok" else {}).items():
+            shape, shared = layouts.setdefault(name, (series.values.shape, series))
+            if shared is None or not same_layout(series, shared):
+                if series.values.ndim == len(shape):
+                    shape = tuple(map(max, shape, series.values.shape))
+                layouts[name] = shape, None
+    return layouts

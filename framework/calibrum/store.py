@@ -1,0 +1,104 @@
+"""Nested dictionaries in HDF5, laid out so that NetCDF-4 readers such as xarray open them too."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from calibrum.arrays import Array, Tree
+
+# NetCDF-4 recognises a dimension with no coordinate values by this exact text.
+_BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a path to write beside `path`, and rename it into place once it is whole and on disk."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        yield partial
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def escape(name: str) -> str:
+    """A name as a single step of an HDF5 path."""
+    return name.replace("%", "%25").replace("/", "%2F")
+
+
+def write_tree(group: Any, tree: Mapping[str, Any]) -> None:
+    """Dictionaries become groups, arrays datasets, and single numbers and strings attributes."""
+    for key, value in tree.items():
+        name = escape(key)
+        if isinstance(value, Mapping):
+            write_tree(subgroup(group, name), value)
+        elif isinstance(value, str | int | float | np.generic):
+            group.attrs[name] = int(value) if isinstance(value, bool | np.bool_) else value
+        elif value is not None:
+            array = np.asarray(value)
+            write_array(group, name, array, sized_dimensions(group, array.shape))
+
+
+def read_tree(node: Any) -> Any:
+    """The inverse of `write_tree`, for a group; the array, for a dataset."""
+    if not hasattr(node, "items"):
+        if node.dtype.kind == "O":
+            return np.asarray(node.asstr()[()], dtype=str)
+        return node[()].astype(bool) if node.attrs.get("dtype") == "bool" else node[()]
+    tree: Tree = {
+        unquote(key): value.item() if isinstance(value, np.generic) else value
+        for key, value in node.attrs.items()
+    }
+    for key, child in node.items():
+        if not child.attrs.get("NAME", b"").startswith(_BARE_DIMENSION.encode()):
+            tree[unquote(key)] = read_tree(child)
+    return tree
+
+
+def subgroup(group: Any, name: str) -> Any:
+    """A child group that keeps its members in the order of writing."""
+    return group[name] if name in group else group.create_group(name, track_order=True)
+
+
+def write_array(group: Any, name: str, array: Array, dimensions: Sequence[Any]) -> Any:
+    """Write a dataset whose axes are the given dimensions."""
+    import h5py
+
+    stored = array.astype(np.int8) if array.dtype == bool else array
+    if array.dtype.kind in "UO":
+        stored = array.astype(str).astype(h5py.string_dtype())
+    dataset = attach(group.create_dataset(name, data=stored), dimensions)
+    if array.dtype == bool:
+        dataset.attrs["dtype"] = "bool"
+    return dataset
+
+
+def attach(dataset: Any, dimensions: Sequence[Any]) -> Any:
+    for axis, scale in zip(dataset.dims, dimensions, strict=True):
+        axis.attach_scale(scale)
+    return dataset
+
+
+def coordinate(group: Any, name: str, values: Array) -> Any:
+    """A dimension with coordinate values."""
+    scale = group.create_dataset(name, data=values)
+    scale.make_scale(name)
+    return scale
+
+
+def sized_dimensions(group: Any, shape: Sequence[int]) -> list[Any]:
+    """Dimensions with no values. Each is named after its size, so no two groups can disagree."""
+    scales = []
+    for axis, size in enumerate(shape):
+        name = f"size_{size}" + "_" * shape[:axis].count(size)
+        if name not in group:
+            group.create_dataset(name, (size,), "f4").make_scale(f"{_BARE_DIMENSION}{size:10}")
+        scales.append(group[name])
+    return scales

@@ -1,0 +1,94 @@
+"""How far an emulator's error could move the posterior, and whether fresh runs bear that out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from calibrum import Array
+from calibrum_plugins.calibrations.emulation.emulator import Emulator
+
+_DRAWS = 300
+_PATHS = 24
+_SHIFT = 0.05
+"""The `disturbance` that an accurate emulator may expect: a third of what counts as wrong."""
+_SCATTER = 0.3
+"""The error in the log-likelihood that it may expect."""
+HARMLESS_ERROR = 0.14
+"""An rms error in the log-likelihood this small cannot move a mean by more than as many sds."""
+
+
+def disturbance(draws: Array, errors: Array) -> Array:
+    """How far errors (..., n) in the log-likelihood move draws (n, d).
+
+    It is the largest change of a mean, in sds, or relative change of an sd.
+    """
+    scores = (draws - draws.mean(axis=0)) / np.maximum(draws.std(axis=0), 1e-300)
+    errors = np.nan_to_num(errors, nan=-np.inf, neginf=-1e300, posinf=1e300)
+    weights = np.exp(errors - errors.max(axis=-1, keepdims=True))
+    weights /= weights.sum(axis=-1, keepdims=True)
+    means = weights @ scores
+    sds = np.sqrt(np.maximum(weights @ scores**2 - means**2, 0))
+    return np.maximum(np.abs(means), np.abs(sds - 1) * scores.std(axis=0)).max(axis=-1)
+
+
+class Forecast:
+    """What an emulator itself expects of its error at posterior draws (n, d)."""
+
+    def __init__(self, emulator: Emulator, draws: Array, rng: np.random.Generator) -> None:
+        self.emulator, self._rng = emulator, rng
+        frame, process = emulator.frame, emulator.process
+        some = draws[rng.permutation(len(draws))[:_DRAWS]]
+        x = frame.locate(some)
+        y = process.mean(x)
+        self._shape = emulator.error_shape(2 * np.linalg.norm(y, axis=1).max())
+        spreads, axes = np.linalg.eigh(process.joint(x, x))
+        useful = spreads > 1e-4 * spreads[-1]
+        errors = self._errors(some, y, axes[:, useful] * np.sqrt(spreads[useful]))
+        self.scatter = float(np.sqrt(np.mean(errors.var(axis=1))))
+        """The sd of the log-likelihood's error over the posterior."""
+        self.shift = float(np.sqrt(np.mean(disturbance(some, errors) ** 2)))
+        """The `disturbance` to expect from that error."""
+        self.accurate = self._within(1)
+        self.nearly = self._within(2)
+
+    def _within(self, slack: float) -> bool:
+        return self.shift <= slack * _SHIFT and self.scatter <= slack * _SCATTER
+
+    def compare(self, points: Array, predicted: Array) -> "Check":
+        """Set the solver's predictions (n, m) at points (n, d) against the emulator's."""
+        frame, process = self.emulator.frame, self.emulator.process
+        x = frame.locate(points)
+        y = process.mean(x)
+        errors = frame.likelihood(predicted, points) - frame.log_likelihood(y, points)
+        errors = np.nan_to_num(errors, nan=-1e100, neginf=-1e100)
+        noise = process.covariance.noise[-1]
+        each = np.sqrt(process.variance(x) + process.covariance.noise[0] * (y**2).sum(1) + noise)
+        expected = np.mean(self._errors(points, y, np.diag(each)) ** 2)
+        from_noise = np.mean(self._errors(points, y, np.sqrt(noise) * np.eye(len(x))) ** 2)
+        actual = np.mean(errors**2)
+        surprise = float(np.sqrt(actual / max(expected, 1e-12)))
+        error = float(np.sqrt(max(actual - 2 * from_noise, 0)))
+        # The check runs are the least known points, so they may err by more than the average
+        # draw does, provided that the emulator saw that coming.
+        foreseen = surprise < 3 and self._within(1.5 / max(1, surprise))
+        return Check(error, surprise, foreseen or (error <= HARMLESS_ERROR and self.nearly))
+
+    def _errors(self, points: Array, y: Array, factor: Array) -> Array:
+        """Errors (paths, n) of the log-likelihood, if the outputs err with covariance factor (n, j)."""
+        frame = self.emulator.frame
+        normals = self._rng.standard_normal((_PATHS, factor.shape[1], len(self._shape)))
+        outputs = (y + factor @ normals @ self._shape).reshape(-1, y.shape[1])
+        changed = frame.log_likelihood(outputs, np.tile(points, (_PATHS, 1)))
+        errors = changed.reshape(_PATHS, -1) - frame.log_likelihood(y, points)
+        return np.clip(np.nan_to_num(errors, nan=-1e50), -1e50, 1e50)
+
+
+@dataclass(frozen=True)
+class Check:
+    """An emulator's errors in the log-likelihood, on solver runs that it had not seen."""
+
+    error: float
+    """Their rms, beyond what the solver's own noise explains."""
+    surprise: float
+    """Their rms over the rms that the emulator expected."""
+    passed: bool

@@ -1,0 +1,144 @@
+"""The Gaussian-process surrogate."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from calibrum import Array, InputError, Predictor, Prior, Surrogate, Tree
+from calibrum_plugins.numerics.kernels import KernelName
+from calibrum_plugins.numerics.kriging import Covariance, Process, Search, most_likely
+
+_MOST_RUNS = 10_000
+_MOST_SEPARATE_OUTPUTS = 8
+_FIRST_LOOK_RUNS = 150
+_TUNING_RUNS = 800
+
+
+class GaussianProcess(Surrogate):
+    """Kriging with a length for each input, a linear trend and fitted noise, for up to 10,000 runs.
+
+    It gives a predictive variance. Up to 8 outputs get a process each; more share one.
+    """
+
+    kernel: KernelName | Literal["auto"] = "auto"
+    """`auto` takes the likelier of the squared-exponential and Matern 5/2 kernels."""
+
+    def learn(self, prior: Prior, x: Array, y: Array) -> Predictor:
+        if len(x) > _MOST_RUNS:
+            raise InputError(
+                f"the gp surrogate takes at most {_MOST_RUNS:,} runs, not {len(x):,}; use pce"
+            )
+        scaled = prior.to_scaled(x)
+        centre, spread = scaled.mean(axis=0), _positive(scaled.std(axis=0))
+        inputs = (scaled - centre) / spread
+        parts = np.split(y, y.shape[1], axis=1) if y.shape[1] <= _MOST_SEPARATE_OUTPUTS else [y]
+        processes, means = [], y.mean(axis=0)
+        for part in parts:
+            centred = part - part.mean(axis=0)
+            covariance = self._tune(inputs, centred)
+            processes.append(
+                Process(covariance, inputs, centred, np.full(len(x), covariance.noise))
+            )
+        return Kriging(prior, centre, spread, means, processes)
+
+    def restore(self, prior: Prior, state: Tree) -> Predictor:
+        processes = [
+            Process(Covariance(p["kernel"], p["logs"], prior.dimension), p["x"], p["y"], p["noise"])
+            for p in state["processes"].values()
+        ]
+        maps = state["centre"], state["spread"], state["means"]
+        return Kriging(prior, *maps, processes, state.get("basis"), state.get("knee", np.inf))
+
+    def _tune(self, x: Array, y: Array) -> Covariance:
+        """Choose among kernels and starts on a few runs, then refine the best on many."""
+        d, variance = x.shape[1], float(_positive((y**2).sum() / len(y)))
+        order = np.random.default_rng(0).permutation(len(x))
+        sizes = np.log(variance) + np.log([[1e-6, 1e-8, 1e-14], [1e6, 1e3, 2], [1, 0.1, 1e-4]])
+        lengths = np.log([[0.02], [1e3], [1.5 * np.sqrt(d)]]) * np.ones(d)
+        low, high, expected = np.hstack([lengths, sizes])
+        search = Search(low, high, expected, np.r_[np.full(d, 0.1), 0, 0, 0])
+
+        def fit(start: Covariance, runs: int, steps: int) -> tuple[Covariance, float]:
+            rows = order[:runs]
+            return most_likely(start, search, x[rows], y[rows], np.ones((len(rows), 1)), steps)
+
+        kernels: list[KernelName] = ["squared-exponential", "matern-5/2"]
+        trials = [
+            fit(
+                Covariance(kernel, expected - np.r_[[shorter] * d, 0, 0, 0], d),
+                _FIRST_LOOK_RUNS,
+                80,
+            )
+            for kernel in (kernels if self.kernel == "auto" else [self.kernel])
+            for shorter in (0.0, 1.5)
+        ]
+        best = min(trials, key=lambda trial: trial[1])[0]
+        return fit(best, _TUNING_RUNS, 40)[0] if len(x) > _FIRST_LOOK_RUNS else best
+
+
+@dataclass(frozen=True)
+class Kriging(Predictor):
+    """Outputs are `means + stretch(z, knee) @ basis`, where the processes predict z."""
+
+    prior: Prior
+    centre: Array
+    spread: Array
+    means: Array
+    processes: list[Process]
+    basis: Array | None = None
+    knee: float = np.inf
+
+    def predict(self, points: Array) -> Array:
+        inputs = self._inputs(points)
+        return self._outputs(np.hstack([process.mean(inputs) for process in self.processes]))
+
+    def variance(self, points: Array) -> Array:
+        inputs = self._inputs(points)
+        pairs = zip(self.processes, self._shares, strict=True)
+        return np.hstack(
+            [np.outer(p.variance(inputs) + p.noise.min(), share) for p, share in pairs]
+        )
+
+    def held_out(self) -> Array:
+        return self._outputs(np.hstack([p.y - p.left_out[0] for p in self.processes]))
+
+    def state(self) -> Tree:
+        processes = {
+            str(index): {"kernel": p.covariance.kernel, "logs": p.covariance.logs}
+            | {"x": p.x, "y": p.y, "noise": p.noise}
+            for index, p in enumerate(self.processes)
+        }
+        maps = {key: getattr(self, key) for key in ("centre", "spread", "means", "basis", "knee")}
+        return {"processes": processes, **maps}
+
+    @cached_property
+    def _shares(self) -> list[Array]:
+        """Each output's part of a process's variance, as its left-out errors show it."""
+        errors = [p.left_out[0] / np.sqrt(p.left_out[1])[:, None] for p in self.processes]
+        return [np.mean((e if self.basis is None else e @ self.basis) ** 2, axis=0) for e in errors]
+
+    def _inputs(self, points: Array) -> Array:
+        return (self.prior.to_scaled(points) - self.centre) / self.spread
+
+    def _outputs(self, latent: Array) -> Array:
+        return self.means + (
+            latent if self.basis is None else stretch(latent, self.knee) @ self.basis
+        )
+
+
+def squeeze(vectors: Array, knee: float) -> Array:
+    """Shorten rows logarithmically beyond the length `knee`, smoothly and keeping direction."""
+    size = np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True) / knee, 1e-30)
+    return vectors * (np.arcsinh(size) / size)
+
+
+def stretch(vectors: Array, knee: float) -> Array:
+    """The inverse of `squeeze`."""
+    size = np.clip(np.linalg.norm(vectors, axis=-1, keepdims=True) / knee, 1e-30, 100)
+    return vectors * (np.sinh(size) / size)
+
+
+def _positive(spread: Array) -> Array:
+    return np.where(spread > 0, spread, 1.0)
