@@ -5,7 +5,6 @@ Draws that cannot be judged (constant, not finite, or under four a chain) get th
 an effective size of 0 and an infinite R-hat.
 """
 
-from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -15,41 +14,48 @@ from calibrum.arrays import Array
 
 def effective_sample_size(draws: Array) -> Array:
     """The bulk effective sample size (d,) of draws (chain, draw, d)."""
-    return _each_coordinate(draws, lambda halves: _effective_size(_scores(halves)), worst=0.0)
+    return diagnose(draws)[0]
 
 
 def split_rhat(draws: Array) -> Array:
     """R-hat (d,) of draws (chain, draw, d): the larger of those for location and for spread."""
-
-    def larger(halves: Array) -> float:
-        folded = np.abs(halves - np.median(halves))
-        return np.fmax(_rhat(_scores(halves)), _rhat(_scores(folded)))
-
-    return _each_coordinate(draws, larger, worst=np.inf)
+    return diagnose(draws)[1]
 
 
-def _each_coordinate(draws: Array, statistic: Callable[[Array], float], worst: float) -> Array:
-    """Apply a statistic to each coordinate's half chains, (2 * chain, draw // 2)."""
-    half = draws.shape[1] // 2
-    found = np.full(draws.shape[2], worst)
-    for index in range(draws.shape[2] if half >= 2 else 0):
-        halves = np.concatenate([draws[:, :half, index], draws[:, -half:, index]])
-        if 0 < np.ptp(halves) < np.inf:
-            with np.errstate(divide="ignore", invalid="ignore"):
-                found[index] = statistic(halves)
-    return found
+def diagnose(draws: Array) -> tuple[Array, Array]:
+    """The effective sample size and R-hat together, from one sort of each coordinate."""
+    half, dimension = draws.shape[1] // 2, draws.shape[2]
+    sizes, rhats = np.zeros(dimension), np.full(dimension, np.inf)
+    for axis in range(dimension if half >= 2 else 0):
+        values = np.concatenate([draws[:, :half, axis], draws[:, -half:, axis]]).ravel()
+        order = np.argsort(values)
+        ordered = values[order]
+        if not -np.inf < ordered[0] < ordered[-1] < np.inf:
+            continue
+        bulk = _scores(ordered, order).reshape(-1, half)
+        folded = _scores(*_folded(ordered, order)).reshape(-1, half)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            sizes[axis], rhats[axis] = _effective_size(bulk), np.fmax(_rhat(bulk), _rhat(folded))
+    return sizes, rhats
 
 
-def _scores(values: Array) -> Array:
-    """The normal score of each value's rank. Ties share their mean rank."""
-    flat = values.ravel()
-    order = np.argsort(flat)
-    ordered = flat[order]
+def _folded(ordered: Array, order: Array) -> tuple[Array, Array]:
+    """The sorted distances from the median, and their order."""
+    middle = len(ordered) // 2
+    median = (ordered[middle - 1] + ordered[middle]) / 2
+    distances = np.concatenate([median - ordered[:middle][::-1], ordered[middle:] - median])
+    # The stable sort merges these two sorted runs in linear time.
+    merged = np.argsort(distances, kind="stable")
+    return distances[merged], np.concatenate([order[:middle][::-1], order[middle:]])[merged]
+
+
+def _scores(ordered: Array, order: Array) -> Array:
+    """The normal score of each value's rank, in the original order. Ties share their mean rank."""
     edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    shared = _scores_of_half_ranks(flat.size)[edges[:-1] + edges[1:] - 1]
-    scores = np.empty(flat.size)
+    shared = _scores_of_half_ranks(len(order))[edges[:-1] + edges[1:] - 1]
+    scores = np.empty(len(order), dtype=np.float32)
     scores[order] = np.repeat(shared, np.diff(edges))
-    return scores.reshape(values.shape)
+    return scores
 
 
 @lru_cache(maxsize=1)
@@ -66,12 +72,14 @@ def _rhat(chains: Array) -> float:
 
 def _effective_size(chains: Array) -> float:
     """N / tau, with tau summed over Geyer's initial monotone sequence of paired correlations."""
+    from scipy import fft
+
     length = chains.shape[1]
     means = chains.mean(axis=1, keepdims=True)
-    padded = 1 << (2 * length - 1).bit_length()
-    spectrum = np.fft.rfft(chains - means, padded)
+    padded = fft.next_fast_len(2 * length, real=True)
+    spectrum = fft.rfft(chains - means, padded)
     power = (spectrum.real**2 + spectrum.imag**2).mean(axis=0)
-    covariance = np.fft.irfft(power)[:length] / length
+    covariance = fft.irfft(power, padded)[:length] / length
     within = covariance[0] * length / (length - 1)
     correlation = 1 - (within - covariance) / (covariance[0] + means.var(ddof=1))
     correlation[0] = 1

@@ -33,15 +33,19 @@ class Chains:
         """All the draws, (chain * draw, d)."""
         return self.draws.reshape(-1, self.draws.shape[-1])
 
-    @cached_property
+    @property
     def ess(self) -> Array:
         """The effective sample size of each coordinate, (d,)."""
-        return diagnostics.effective_sample_size(self.draws)
+        return self._diagnostics[0]
 
-    @cached_property
+    @property
     def rhat(self) -> Array:
         """Split R-hat of each coordinate, (d,)."""
-        return diagnostics.split_rhat(self.draws)
+        return self._diagnostics[1]
+
+    @cached_property
+    def _diagnostics(self) -> tuple[Array, Array]:
+        return diagnostics.diagnose(self.draws)
 
 
 class Sampler(Plugin):
@@ -56,4 +60,5 @@ class Sampler(Plugin):
         """Sample the posterior. The same state of `rng` must give the same chains.
 
         Pass `log_likelihood` whole batches, and only points where the prior is not zero.
+        Each draw must be, bit for bit, a point that it was given.
         """

@@ -1,36 +1,66 @@
-"""The default sampler."""
+"""The default sampler: independent proposals from a fitted mixture, with local moves between."""
 
 import numpy as np
-from pydantic import Field, PositiveInt
 
-from calibrum import Chains, LogLikelihood, Prior, Sampler
-from calibrum_plugins.samplers.target import Target
-from calibrum_plugins.samplers.tempering import temper
+from calibrum import Array
+from calibrum_plugins.samplers.exploration import Population, explore
+from calibrum_plugins.samplers.markov import Kernel, MarkovSampler
+from calibrum_plugins.samplers.target import Target, Walkers
+
+# The share of a new fit that rests on the first population, so that no refit forgets a mode.
+_FIRST_CLOUD_SHARE = 0.1
 
 
-class Auto(Sampler):
-    """Tempering finds the posterior, and chains guided by a fitted mixture sample it."""
+class Auto(MarkovSampler):
+    """Finds the posterior's modes by tempering and climbing, then samples with a fitted mixture."""
 
-    ess: int = Field(4000, ge=100)
-    """Run until every parameter has this effective sample size, and R-hat is under 1.01."""
-    max_evaluations: PositiveInt = 5_000_000
-    """Stop after about this many likelihood evaluations, and report that it did not converge."""
+    def start(self, target: Target, chains: int, rng: np.random.Generator) -> Kernel:
+        return _Guided(explore(target, rng), chains)
 
-    def sample(
-        self, prior: Prior, log_likelihood: LogLikelihood, rng: np.random.Generator
-    ) -> Chains:
-        target = Target(prior, log_likelihood)
-        population = temper(target, max(1000, 40 * prior.dimension), rng)
-        moves = population.moves
-        walkers = population.walkers[rng.permutation(len(population.walkers))[:32]]
-        blocks = []
-        while True:
-            for _ in range(max(20, len(blocks) // 2)):
-                pool, index = moves.jump(walkers, 8)
-                blocks.append(pool.points[index.T])
-                walkers, _ = moves.slide(pool[index[-1]])
-            chains = Chains(np.concatenate(blocks, axis=1), doubts=population.doubts)
-            if chains.ess.min() >= self.ess and chains.rhat.max() < 1.01:
-                return chains
-            if target.evaluations > self.max_evaluations:
-                return Chains(chains.draws, doubts=("the chains did not converge",))
+    def _advice(self) -> str:
+        return (
+            "raise the sampler's max_evaluations, or fix or constrain parameters that the data "
+            "cannot tell apart"
+        )
+
+
+class _Guided:
+    """Runs of jumps, each followed by a slide. The better the jumps do, the longer the runs."""
+
+    def __init__(self, population: Population, chains: int) -> None:
+        self.doubts = population.doubts
+        self._cloud, self._moves = population.cloud, population.moves
+        self._walkers = population.starts(chains)
+        self._jumps = 1
+        self._visited: list[Walkers] = []
+
+    def warm_up(self, steps: int) -> None:
+        if self._visited:
+            self._refit()
+        moves = self._moves
+        pool, index = moves.jump(self._walkers, min(steps, 32))
+        self._walkers = pool[index[-1]]
+        self._jumps = int(np.clip(200 * moves.jump_rate**2, 1, 32))
+        for _ in range(min(steps, 32) // self._jumps):
+            self._walkers, _ = moves.slide(self._walkers, tune=True)
+        self._visited = []
+
+    def advance(self, steps: int) -> Array:
+        drawn = []
+        for done in range(0, steps, self._jumps):
+            pool, index = self._moves.jump(self._walkers, min(self._jumps, steps - done))
+            drawn.append(pool.points[index])
+            self._walkers, _ = self._moves.slide(pool[index[-1]])
+        self._visited.append(pool[index[::4].ravel()])
+        if len(self._visited) * len(self._visited[-1]) > 8 * len(self._cloud):
+            del self._visited[::2]
+        return np.concatenate(drawn)
+
+    def _refit(self) -> None:
+        visited = self._walkers.join(*self._visited)
+        sizes = [len(visited), len(self._cloud)]
+        share = min(_FIRST_CLOUD_SHARE * len(self._cloud) * 8 / len(visited), 0.8)
+        weights = np.repeat(np.array([1 - share, share]) / sizes, sizes)
+        self._moves.several = True
+        self._moves.tails *= 2
+        self._walkers = self._moves.refit(visited.join(self._cloud), weights)[: len(self._walkers)]

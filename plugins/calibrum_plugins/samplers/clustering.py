@@ -6,7 +6,7 @@ from calibrum import Array
 
 _DEEPEST = 5
 # Cutting a normal cloud in two loses 0.19 nats a point, which overlapping components win back.
-_OVERLAP_CREDIT = 0.15
+_OVERLAP_CREDIT = 0.12
 
 
 def cluster(positions: Array) -> Array:
@@ -36,7 +36,7 @@ def _best_tree(
     if depth == 0 or count < 2 * smallest:
         return 0.0, [rows]
     gain, left = _best_cut(positions[rows], smallest)
-    penalty = (dimension + 1) * (dimension + 2) / 2 + 4
+    penalty = (dimension + 1) * (dimension + 2) / 2 + 12
     gain -= penalty
     patience -= gain < 0
     if patience == 0 or gain < -0.1 * count:

@@ -1,12 +1,14 @@
 """Unit-free coordinates in which a posterior looks as normal as it can."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import log, pi
 
 import numpy as np
 
 from calibrum import Array, Prior
+from calibrum_plugins.samplers.clustering import regular
+from calibrum_plugins.samplers.warps import Warp, fit_warps
 
 _WORTHWHILE_GAIN = 0.02
 _LOG_ROOT_TWO_PI = log(2 * pi) / 2
@@ -14,62 +16,64 @@ _LOG_ROOT_TWO_PI = log(2 * pi) / 2
 
 @dataclass(frozen=True)
 class Coordinates:
-    """Each axis is either the prior's scaled coordinate or its marginal normal score.
+    """Each axis is the prior's scaled coordinate or its marginal normal score; warps follow.
 
     Scaled axes keep a linear ridge straight. Scores remove bounds and the prior's own shape, which
-    matters where the data say little.
+    matters where the data say little. *Points* are in the parameters' units, *positions* in these.
     """
 
     prior: Prior
     scored: tuple[int, ...] = ()
     """The axes that are normal scores."""
+    warps: tuple[Warp, ...] = ()
+
+    @classmethod
+    def unbounded(cls, prior: Prior) -> "Coordinates":
+        """Normal scores on every axis."""
+        return cls(prior, tuple(range(prior.dimension)))
 
     @classmethod
     def suited_to(cls, prior: Prior, points: Array) -> "Coordinates":
-        """Score each axis on which that raises the likelihood of a normal fit to the points.
+        """The coordinates in which a normal fits the points best."""
+        plain = cls(prior, _worth_scoring(prior, points))
+        return replace(plain, warps=fit_warps(plain._straight(points)))
 
-        The gain is E log(dz/ds) - log(sd(z | rest) / sd(s | rest)), for score z and scaled s.
-        """
-        every = cls(prior, tuple(range(prior.dimension)))
-        scaled, scores = prior.to_scaled(points), every.positions(points)
-        stretch = cls(prior)._log_slopes(points, scaled) - every._log_slopes(points, scores)
-        scaled, scores = scaled - scaled.mean(axis=0), scores - scores.mean(axis=0)
-        with np.errstate(all="ignore"):
-            precision = np.linalg.pinv(scaled.T @ scaled, hermitian=True)
-            slopes = precision @ (scaled.T @ scores)
-            unexplained = ((scores - scaled @ slopes) ** 2).sum(axis=0)
-            ratio = unexplained * np.diag(precision) + np.diag(slopes) ** 2
-            gain = stretch.mean(axis=0) - np.log(ratio) / 2
-        return cls(prior, tuple(np.flatnonzero(np.isfinite(gain) & (gain > _WORTHWHILE_GAIN))))
+    def positions(self, points: Array) -> tuple[Array, Array]:
+        """The positions (n, d) of points, and log |d points / d positions| (n,)."""
+        positions = self._straight(points)
+        log_jacobian = self._log_jacobian(points, positions)
+        for warp in self.warps:
+            positions, more = warp.forward(positions)
+            log_jacobian += more
+        return positions, log_jacobian
 
-    def positions(self, points: Array) -> Array:
-        """Points (n, d), in the parameters' own units, in these coordinates."""
+    def points(self, positions: Array) -> tuple[Array, Array]:
+        """The inverse of `positions`, with the same log Jacobian."""
+        log_jacobian = np.zeros(len(positions))
+        for warp in reversed(self.warps):
+            positions, more = warp.backward(positions)
+            log_jacobian += more
+        points = self.prior.from_scaled(positions)
+        for axis in self.scored:
+            points[:, axis] = self.prior.axes[axis].from_normal(positions[:, axis])
+        return points, log_jacobian + self._log_jacobian(points, positions)
+
+    def _straight(self, points: Array) -> Array:
         positions = self.prior.to_scaled(points)
         for axis in self.scored:
             positions[:, axis] = self.prior.axes[axis].to_normal(points[:, axis])
         return positions
 
-    def points(self, positions: Array) -> Array:
-        """The inverse of `positions`."""
-        points = self.prior.from_scaled(positions)
-        for axis in self.scored:
-            points[:, axis] = self.prior.axes[axis].from_normal(positions[:, axis])
-        return points
+    def _log_jacobian(self, points: Array, straight: Array) -> Array:
+        return self._log_slopes(points, straight) @ np.ones(self.prior.dimension)
 
-    def log_prior(self, points: Array, positions: Array) -> Array:
-        """The prior's log density (n,) in these coordinates."""
-        with np.errstate(all="ignore"):
-            density = self.prior.log_density(points)
-            density += self._log_slopes(points, positions) @ np.ones(self.prior.dimension)
-        return np.where(np.isfinite(density), density, -np.inf)
-
-    def _log_slopes(self, points: Array, positions: Array) -> Array:
-        """log(d point / d position), (n, d)."""
+    def _log_slopes(self, points: Array, straight: Array) -> Array:
+        """log(d point / d position) before any warp, (n, d)."""
         at_origin, growth = self._scaled_slopes
-        slopes = at_origin + growth * positions
+        slopes = at_origin + growth * straight
         for axis in self.scored:
             marginal = self.prior.axes[axis].log_density(points[:, axis])
-            slopes[:, axis] = -0.5 * positions[:, axis] ** 2 - _LOG_ROOT_TWO_PI - marginal
+            slopes[:, axis] = -0.5 * straight[:, axis] ** 2 - _LOG_ROOT_TWO_PI - marginal
         return slopes
 
     @cached_property
@@ -80,3 +84,21 @@ class Coordinates:
         centre, further = np.log(ends, out=ends, where=logarithmic)
         spread = further - centre
         return np.log(spread) + centre * logarithmic, spread * logarithmic
+
+
+def _worth_scoring(prior: Prior, points: Array) -> tuple[int, ...]:
+    """The axes on which a score z in place of the scaled s raises the likelihood of a normal fit.
+
+    The gain is E log(dz/ds) - log(sd(z | other axes) / sd(s | other axes)).
+    """
+    plain, every = Coordinates(prior), Coordinates.unbounded(prior)
+    scaled, scores = plain._straight(points), every._straight(points)
+    with np.errstate(all="ignore"):
+        stretch = plain._log_slopes(points, scaled) - every._log_slopes(points, scores)
+        scaled, scores = scaled - scaled.mean(axis=0), scores - scores.mean(axis=0)
+        precision = np.linalg.inv(regular(scaled.T @ scaled))
+        slopes = precision @ (scaled.T @ scores)
+        unexplained = ((scores - scaled @ slopes) ** 2).sum(axis=0)
+        ratio = unexplained * np.diag(precision) + np.diag(slopes) ** 2
+        gain = stretch.mean(axis=0) - np.log(ratio) / 2
+    return tuple(np.flatnonzero(np.isfinite(gain) & (gain > _WORTHWHILE_GAIN)).tolist())

@@ -27,11 +27,13 @@ class Mixture:
     """The degrees of freedom of every component."""
 
     @classmethod
-    def fit(cls, positions: Array, weights: Array | None = None, split: bool = True) -> "Mixture":
+    def fit(
+        cls, positions: Array, weights: Array | None = None, split: bool = True, tails: float = 1
+    ) -> "Mixture":
         """Fit positions (n, d), with one component unless `split`.
 
         The components are found before the weights (n,) are applied, so that one which the
-        weights all but remove keeps a usable shape.
+        weights all but remove keeps a usable shape. `tails` above 1 makes the tails heavier.
         """
         count, dimension = positions.shape
         weights = np.full(count, 1 / count) if weights is None else weights
@@ -39,7 +41,8 @@ class Mixture:
         centres = np.stack([positions[rows].mean(axis=0) for rows in members])
         offsets = [positions[rows] - centre for rows, centre in zip(members, centres, strict=True)]
         scales = regular(np.stack([offset.T @ offset / len(offset) for offset in offsets]))
-        mixture = cls(members.mean(axis=1), centres, np.linalg.cholesky(scales), 2 * dimension + 6)
+        freedom = 2 + (2 * dimension + 4) / tails
+        mixture = cls(members.mean(axis=1), centres, np.linalg.cholesky(scales), freedom)
         for _ in range(4 if len(members) > 1 else 1):
             mixture = mixture._improved(positions, weights)
         even = _EVEN_SHARE / len(members)
@@ -53,6 +56,12 @@ class Mixture:
             np.vstack([self.factors, other.factors]),
             self.freedom,
         )
+
+    def stretched(self, offset: Array) -> "Mixture":
+        """Every component moved by an offset (d,), and widened along it."""
+        scales = self.factors @ self.factors.mT + 2 * np.outer(offset, offset)
+        factors = np.linalg.cholesky(regular(scales))
+        return replace(self, centres=self.centres + offset, factors=factors)
 
     def log_density(self, positions: Array) -> Array:
         """(n,)."""

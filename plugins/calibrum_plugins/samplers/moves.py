@@ -3,26 +3,76 @@
 Both proposals are reversible for the mixture q, so both accept on the ratio of target / q.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from calibrum import Array
+from calibrum_plugins.samplers.clustering import regular
+from calibrum_plugins.samplers.coordinates import Coordinates
 from calibrum_plugins.samplers.mixture import Mixture
 from calibrum_plugins.samplers.target import Target, Walkers
 
 _SLIDE_ACCEPTANCE = 0.35
+_GOOD_JUMP_RATE = 0.45
+_LEADING_SHARE = 0.25
+_MOST_STEPS = 30
+_MOST_REFITS = 12
 
 
+@dataclass
 class Moves:
     """Moves walkers under prior * likelihood^power, and keeps track of how well that goes."""
 
-    def __init__(
-        self, target: Target, mixture: Mixture, rng: np.random.Generator, power: float = 1.0
-    ) -> None:
-        self.target, self.mixture, self.rng, self.power = target, mixture, rng, power
-        self.step = 0.7
-        """The typical length of a slide: near 0 a random walk, at 1 a new draw of the component."""
-        self.jump_rate = 1.0
-        """The share of the last jumps that was accepted."""
+    target: Target
+    mixture: Mixture
+    rng: np.random.Generator
+    power: float = 1.0
+    step: float = 0.7
+    """The typical length of a slide: near 0 a random walk, at 1 a new draw of the component."""
+    jump_rate: float = 1.0
+    """The share of the last jumps that was accepted."""
+    several: bool = False
+    """Whether the walkers need more than one component."""
+    tails: float = 1.0
+
+    def refit(self, walkers: Walkers, weights: Array | None = None) -> Walkers:
+        """Fit coordinates and mixture to the walkers, and restate them in those coordinates."""
+        distinct = np.unique(walkers.positions[:, 0], return_index=True)[1]
+        coordinates = Coordinates.suited_to(self.target.prior, walkers.points[distinct])
+        self.target = self.target.within(coordinates)
+        walkers = self.target.restate(walkers)
+        split = self.several or self.jump_rate < _GOOD_JUMP_RATE
+        self.mixture = Mixture.fit(walkers.positions, weights, split, self.tails)
+        self.several = len(self.mixture.weights) > 1
+        self._reach_ahead(walkers, weights)
+        return walkers
+
+    def _reach_ahead(self, walkers: Walkers, weights: Array | None) -> None:
+        """Add a component that leans the way the likelihood rises, if it rises one way.
+
+        Each stage of tempering keeps that tail, so any shortfall there would grow.
+        """
+        count, dimension = walkers.positions.shape
+        ranks = np.searchsorted(np.sort(walkers.log_likelihood), walkers.log_likelihood)
+        joint = np.cov(np.column_stack([ranks, walkers.positions]).T, aweights=weights, ddof=0)
+        offset = joint[0, 1:] / np.sqrt(joint[0, 0] + 1)
+        explained = offset @ np.linalg.solve(regular(joint[1:, 1:]), offset)
+        if explained > 0.1 + 4 * dimension / count:
+            whole = Mixture.fit(walkers.positions, weights, split=False)
+            self.mixture = self.mixture.blend(whole.stretched(1.5 * offset), _LEADING_SHARE)
+
+    def excess(self, walkers: Walkers) -> Array:
+        """log(target / mixture), (n,)."""
+        return walkers.log_density(self.power) - self.mixture.log_density(walkers.positions)
+
+    def weigh(self, count: int) -> tuple[float, float]:
+        """The log mass of the target by importance sampling, and the effective number of draws."""
+        excess = self.excess(self.target.at(self.mixture.draw(count, self.rng)))
+        if excess.max() == -np.inf:
+            return -np.inf, 0.0
+        weights = np.exp(excess - excess.max())
+        return excess.max() + np.log(weights.mean()), weights.sum() ** 2 / (weights @ weights)
 
     def jump(self, walkers: Walkers, steps: int = 1) -> tuple[Walkers, Array]:
         """Propose independent draws, for all the steps in one batch.
@@ -32,7 +82,7 @@ class Moves:
         """
         count = len(walkers)
         pool = walkers.join(self.target.at(self.mixture.draw(steps * count, self.rng)))
-        excess = pool.log_density(self.power) - self.mixture.log_density(pool.positions)
+        excess = self.excess(pool)
         held, *offers = excess.reshape(-1, count)
         bids = excess[count:].reshape(-1, count) + self.rng.standard_exponential((steps, count))
         accepted = np.empty((steps, count), dtype=bool)
@@ -59,20 +109,20 @@ class Moves:
         centres = mixture.centres[chosen]
         noise = (length * np.sqrt(variance))[:, None] * mixture.noise(chosen, rng)
         proposed = self.target.at(centres + kept[:, None] * (walkers.positions - centres) + noise)
-        bids = proposed.log_density(self.power) - mixture.log_density(proposed.positions)
-        accepted = bids + rng.standard_exponential(count) > walkers.log_density(self.power) - before
+        bids = self.excess(proposed) + rng.standard_exponential(count)
+        accepted = bids > walkers.log_density(self.power) - before
         if tune:
             self.step = min(self.step * np.exp(2 * (accepted.mean() - _SLIDE_ACCEPTANCE)), 0.9)
         return walkers.moved(accepted, proposed), np.where(accepted, kept, 1)
 
-    def refresh(self, walkers: Walkers, memory: float, most_steps: int) -> Walkers:
+    def refresh(self, walkers: Walkers, memory: float = 0.25) -> Walkers:
         """Move until the mean correlation with the starting points falls to `memory`.
 
         The move that did more on its last turn takes two turns in three.
         """
         kept = np.ones(len(walkers))
         slide_rate = 0.2
-        for turn in range(most_steps):
+        for turn in range(_MOST_STEPS):
             favoured = self.jump_rate > slide_rate
             if turn == 0 or favoured != (turn % 3 == 2):
                 pool, (index,) = self.jump(walkers)
@@ -83,4 +133,18 @@ class Moves:
             kept *= left
             if kept.mean() <= memory:
                 break
+        return walkers
+
+    def settle(self, walkers: Walkers) -> Walkers:
+        """Refresh the walkers, and refit for as long as their likelihoods drift.
+
+        A drift means that the target has mass beyond their edge, where the mixture has little.
+        """
+        for _ in range(_MOST_REFITS):
+            before, walkers = np.sort(walkers.log_likelihood), self.refresh(walkers)
+            after = np.sort(walkers.log_likelihood)
+            ranks = np.searchsorted(before, after) + np.searchsorted(before, after, side="right")
+            if abs(ranks.mean() / (2 * len(before)) - 0.5) < 1.4 / np.sqrt(len(before)):
+                break
+            walkers = self.refit(walkers)
         return walkers

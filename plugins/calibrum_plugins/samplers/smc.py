@@ -3,26 +3,49 @@
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from calibrum import Chains, LogLikelihood, Prior, Sampler
+from calibrum import Chains, InputError, LogLikelihood, Prior, Sampler
+from calibrum_plugins.samplers.exploration import Population, explore
+from calibrum_plugins.samplers.markov import GOOD_RHAT, describe_mixing
 from calibrum_plugins.samplers.target import Target
-from calibrum_plugins.samplers.tempering import temper
 
 
 class Smc(Sampler):
     """Sequential Monte Carlo from the prior to the posterior. It gives the model evidence."""
 
-    particles: int = Field(2000, ge=50)
-    """The size of each island's population. Use at least 30 for each parameter."""
+    particles: int | None = Field(None, ge=50)
+    """The size of each island's population: by default 40 for each parameter, and at least 1000."""
     islands: PositiveInt = 4
     """Independent populations. Each is reported as a chain, so R-hat compares them."""
 
     def sample(
         self, prior: Prior, log_likelihood: LogLikelihood, rng: np.random.Generator
     ) -> Chains:
-        islands = [
-            temper(Target(prior, log_likelihood), self.particles, rng) for _ in range(self.islands)
-        ]
-        draws = [island.moves.refresh(island.walkers, 0.1, 30).points for island in islands]
-        evidence = np.logaddexp.reduce([island.log_evidence for island in islands])
-        doubts = dict.fromkeys(doubt for island in islands for doubt in island.doubts)
-        return Chains(np.stack(draws), float(evidence - np.log(self.islands)), tuple(doubts))
+        if self.particles is not None and self.particles < 5 * prior.dimension:
+            raise InputError(
+                f"sampler.particles: {self.particles} cannot describe {prior.dimension} "
+                f"parameters; use at least {5 * prior.dimension}, or leave it out"
+            )
+        target = Target.of(prior, log_likelihood)
+        islands = [explore(target, rng, self.particles) for _ in range(self.islands)]
+        draws = [island.moves.refresh(island.walkers, memory=0.1).points for island in islands]
+        estimates = [_log_evidence(island) for island in islands]
+        log_evidence = float(np.logaddexp.reduce(estimates) - np.log(self.islands))
+        doubts = list(dict.fromkeys(doubt for island in islands for doubt in island.doubts))
+        chains = Chains(np.stack(draws))
+        if self.islands > 1 and not chains.rhat.max() < GOOD_RHAT:
+            doubts.append(f"{describe_mixing(chains, prior)}; raise the sampler's particles")
+        if np.ptp(estimates) > 1:
+            doubts.append(
+                f"the islands' log evidences range from {min(estimates):.1f} to "
+                f"{max(estimates):.1f}; raise the sampler's particles"
+            )
+        return Chains(chains.draws, log_evidence, tuple(doubts))
+
+
+def _log_evidence(island: Population) -> float:
+    """By importance sampling from the last mixture, unless that fits too badly.
+
+    The product of tempering's mean weights gathers an error at every stage, so it comes second.
+    """
+    log_mass, effective = island.moves.weigh(2 * len(island.walkers))
+    return log_mass if effective >= 10 else island.log_evidence

@@ -1,6 +1,6 @@
 """The density that samplers explore, and the walkers that explore it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -42,33 +42,73 @@ class Walkers:
         return self.log_prior + power * self.log_likelihood
 
 
-class Target:
-    """Prior and likelihood in working coordinates, with a count of likelihood evaluations."""
+@dataclass
+class _Counted:
+    """A log-likelihood that checks its values and counts them."""
 
-    def __init__(self, prior: Prior, log_likelihood: LogLikelihood) -> None:
-        self.prior = prior
-        self.coordinates = Coordinates(prior)
-        self.evaluations = 0
-        self._log_likelihood = log_likelihood
+    function: LogLikelihood
+    names: list[str]
+    evaluations: int = 0
+
+    def __call__(self, points: Array, allowed: Array | None = None) -> Array:
+        """Values (n,). Points that are not `allowed` get minus infinity, with no evaluation."""
+        values = np.full(len(points), -np.inf)
+        allowed = np.ones(len(points), dtype=bool) if allowed is None else allowed
+        if allowed.any():
+            values[allowed] = self._checked(points[allowed])
+        return values
+
+    def _checked(self, points: Array) -> Array:
+        self.evaluations += len(points)
+        values = np.asarray(self.function(points), dtype=float)
+        if values.shape != (len(points),):
+            raise InputError(
+                f"the log-likelihood must give one value for each of {len(points)} points, "
+                f"shape ({len(points)},); it gave shape {values.shape}"
+            )
+        if (values == np.inf).any():
+            where = dict(zip(self.names, points[np.nanargmax(values)].tolist(), strict=True))
+            raise InputError(f"the likelihood is infinite at {where}, so there is no posterior")
+        return np.where(np.isnan(values), -np.inf, values)
+
+
+@dataclass(frozen=True)
+class Target:
+    """Prior and likelihood in some coordinates."""
+
+    coordinates: Coordinates
+    log_likelihood: _Counted
+
+    @classmethod
+    def of(cls, prior: Prior, log_likelihood: LogLikelihood) -> "Target":
+        return cls(Coordinates(prior), _Counted(log_likelihood, prior.names))
+
+    @property
+    def prior(self) -> Prior:
+        return self.coordinates.prior
+
+    @property
+    def evaluations(self) -> int:
+        """How many points the likelihood has been given."""
+        return self.log_likelihood.evaluations
 
     def at(self, positions: Array) -> Walkers:
         """Evaluate positions (n, d). The likelihood sees only those that the prior allows."""
-        points = self.coordinates.points(positions)
-        log_prior = self.coordinates.log_prior(points, positions)
-        allowed = log_prior > -np.inf
-        log_likelihood = np.full(len(points), -np.inf)
-        if allowed.any():
-            log_likelihood[allowed] = self._evaluate(points[allowed])
-        return Walkers(points, positions, log_prior, log_likelihood)
+        with np.errstate(all="ignore"):
+            points, log_jacobian = self.coordinates.points(positions)
+            log_prior = self.prior.log_density(points) + log_jacobian
+        allowed = np.isfinite(log_prior)
+        log_prior[~allowed] = -np.inf
+        return Walkers(points, positions, log_prior, self.log_likelihood(points, allowed))
 
     def from_prior(self, count: int, rng: np.random.Generator) -> Walkers:
         """Draws from the prior: `count`, or more until enough of them have a likelihood."""
         wanted = min(count, max(count // 10, 4 * self.prior.dimension))
         points = self.prior.sample(count, rng)
-        values = self._evaluate(points)
+        values = self.log_likelihood(points)
         while np.isfinite(values).sum() < wanted and len(points) < _MOST_SEARCH_DRAWS:
             more = self.prior.sample(min(len(points), _MOST_SEARCH_DRAWS - len(points)), rng)
-            points, values = np.vstack([points, more]), np.append(values, self._evaluate(more))
+            points, values = np.vstack([points, more]), np.append(values, self.log_likelihood(more))
         if not np.isfinite(values).any():
             raise CalibrumError(
                 f"the likelihood is zero or undefined at all of {len(points)} draws from the "
@@ -78,24 +118,14 @@ class Target:
 
     def placed(self, points: Array, log_likelihood: Array) -> Walkers:
         """Walkers at points whose likelihood is known."""
-        positions = self.coordinates.positions(points)
-        log_prior = self.coordinates.log_prior(points, positions)
+        positions, log_jacobian = self.coordinates.positions(points)
+        log_prior = self.prior.log_density(points) + log_jacobian
         return Walkers(points, positions, log_prior, log_likelihood)
 
-    def adapt_to(self, walkers: Walkers) -> Walkers:
-        """Change to the coordinates that suit these walkers, and restate them there."""
-        self.coordinates = Coordinates.suited_to(self.prior, walkers.points)
-        return self.placed(walkers.points, walkers.log_likelihood)
+    def within(self, coordinates: Coordinates) -> "Target":
+        """The same target, and the same count, in other coordinates."""
+        return replace(self, coordinates=coordinates)
 
-    def _evaluate(self, points: Array) -> Array:
-        self.evaluations += len(points)
-        values = np.asarray(self._log_likelihood(points.copy()), dtype=float)
-        if values.shape != (len(points),):
-            raise InputError(
-                f"the log-likelihood must give one value for each of {len(points)} points, "
-                f"shape ({len(points)},); it gave shape {values.shape}"
-            )
-        if (values == np.inf).any():
-            where = dict(zip(self.prior.names, points[np.nanargmax(values)].tolist(), strict=True))
-            raise InputError(f"the likelihood is infinite at {where}, so there is no posterior")
-        return np.where(np.isnan(values), -np.inf, values)
+    def restate(self, walkers: Walkers) -> Walkers:
+        """Walkers from other coordinates, in these."""
+        return self.placed(walkers.points, walkers.log_likelihood)

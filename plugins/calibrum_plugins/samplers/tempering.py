@@ -3,35 +3,24 @@
 Del Moral, Doucet and Jasra (2006), Journal of the Royal Statistical Society B 68, 411-436.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from calibrum import Array
+from calibrum import Array, CalibrumError
 from calibrum_plugins.samplers.mixture import Mixture
 from calibrum_plugins.samplers.moves import Moves
 from calibrum_plugins.samplers.target import Target, Walkers
 
 _SURVIVING_SHARE = 0.5
-_MEMORY = 0.25
-_MOST_STEPS = 30
 _MOST_STAGES = 1000
-_GOOD_JUMP_RATE = 0.45
 
 
-@dataclass(frozen=True)
-class Population:
-    """Equally weighted walkers at the posterior. Those with a common ancestor are neighbours."""
+def temper(
+    target: Target, drawn: Walkers, count: int, rng: np.random.Generator
+) -> tuple[Walkers, Moves, float]:
+    """Raise the power from 0 to 1 in stages, each of which reweights, resamples and moves.
 
-    walkers: Walkers
-    moves: Moves
-    log_evidence: float
-    doubts: tuple[str, ...]
-
-
-def temper(target: Target, count: int, rng: np.random.Generator) -> Population:
-    """Raise the power from 0 to 1 in stages, each of which reweights, resamples and moves."""
-    drawn = target.from_prior(count, rng)
+    `drawn` comes from the prior. Returns `count` walkers, their moves and the log evidence.
+    """
     walkers = drawn[np.isfinite(drawn.log_likelihood)]
     log_evidence = np.log(len(walkers) / len(drawn))
     moves = Moves(target, Mixture.fit(drawn.positions, split=False), rng, power=0.0)
@@ -41,16 +30,14 @@ def temper(target: Target, count: int, rng: np.random.Generator) -> Population:
         best = walkers.log_likelihood.max()
         weights = np.exp(rise * (walkers.log_likelihood - best))
         log_evidence += rise * best + np.log(weights.mean())
-        weights /= weights.sum()
-        walkers = target.adapt_to(walkers)
-        split = moves.jump_rate < _GOOD_JUMP_RATE or len(moves.mixture.weights) > 1
-        moves.mixture = Mixture.fit(walkers.positions, weights, split)
-        walkers = moves.refresh(walkers[resample(weights, count, rng)], _MEMORY, _MOST_STEPS)
+        walkers = moves.refit(walkers, weights / weights.sum())
+        walkers = moves.settle(walkers[resample(weights, count, rng)])
         if moves.power == 1:
-            return Population(walkers, moves, float(log_evidence), ())
-    doubt = f"tempering did not reach the posterior in {_MOST_STAGES} stages; narrow the priors"
-    moves.power = 1.0
-    return Population(walkers, moves, float(log_evidence), (doubt,))
+            return walkers, moves, float(log_evidence)
+    raise CalibrumError(
+        f"tempering did not reach the posterior in {_MOST_STAGES} stages; check that the "
+        "likelihood is bounded, or narrow the priors"
+    )
 
 
 def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
