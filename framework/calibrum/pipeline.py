@@ -79,7 +79,9 @@ class _Pipeline:
             )
             findings |= _timeouts(study.calibration, simulator)
             say("predicting the outputs")
-            outputs = PosteriorOutputs(simulator, simulator.runs(), draws, prediction_rng)
+            outputs = PosteriorOutputs(
+                simulator, simulator.runs(), draws, prediction_rng, study.model
+            )
             findings = self._finished("calibration", findings | outputs.findings())
         if study.design or tables.analyses:
             asked = study.design, tables.surrogate, tables.analyses

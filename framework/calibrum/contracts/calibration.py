@@ -59,8 +59,6 @@ class Posterior:
     """Whether the chains target the posterior of the solver itself."""
     surrogate: "FittedSurrogate | None" = None
     """The surrogate of the predicted observations, to be saved with the result."""
-    likelihood: Likelihood | None = None
-    """The likelihood that was sampled, as `Likelihood.tuned` returned it."""
     doubts: tuple[str, ...] = ()
     """Why the result cannot be trusted, and what to change. The host adds the chains' own."""
     details: Tree = field(default_factory=dict)

@@ -5,7 +5,7 @@ from pydantic import Field, PositiveInt
 
 from calibrum import Calibration, Problem, Sampler
 from calibrum_plugins.calibrations.emulation.ledger import Ledger
-from calibrum_plugins.calibrations.emulation.search import Refinement
+from calibrum_plugins.calibrations.emulation.refinement import Refinement
 from calibrum_plugins.samplers.auto import Auto
 
 

@@ -46,4 +46,4 @@ class Direct(Calibration):
         if self.failures == "unknown":
             draws = problem.inputs_of(chains.flat)
             doubts = doubts_about_failures(problem.inputs, np.concatenate(failed), draws)
-        return Posterior(chains, problem.evaluate, exact=True, likelihood=likelihood, doubts=doubts)
+        return Posterior(chains, problem.evaluate, exact=True, doubts=doubts)

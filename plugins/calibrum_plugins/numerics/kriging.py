@@ -78,8 +78,7 @@ def most_likely(
     from scipy.optimize import minimize
 
     d, kernel = start.dimension, KERNELS[start.kernel]
-    if y.shape[1] > len(y):
-        y = np.linalg.qr(y.T, mode="r").T
+    y = narrowed(y)
     plane = _affine(x) @ _affine(x).T
 
     def cost(logs: Array) -> tuple[float, Array]:
@@ -171,6 +170,11 @@ class Process:
     def _blocks(self, points: Array) -> list[Array]:
         step = max(64, _BLOCK_ENTRIES // len(self.x))
         return np.split(points, range(step, len(points), step))
+
+
+def narrowed(y: Array) -> Array:
+    """Outputs (n, m) in at most n columns, with the same marginal likelihood."""
+    return np.linalg.qr(y.T, mode="r").T if y.shape[1] > len(y) else y
 
 
 def _affine(points: Array) -> Array:

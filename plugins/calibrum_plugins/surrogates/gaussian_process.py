@@ -8,7 +8,7 @@ import numpy as np
 
 from calibrum import Array, InputError, Predictor, Prior, Surrogate, Tree
 from calibrum_plugins.numerics.kernels import KernelName
-from calibrum_plugins.numerics.kriging import Covariance, Process, Search, most_likely
+from calibrum_plugins.numerics.kriging import Covariance, Process, Search, most_likely, narrowed
 
 _MOST_RUNS = 10_000
 _MOST_SEPARATE_OUTPUTS = 8
@@ -37,7 +37,7 @@ class GaussianProcess(Surrogate):
         processes, means = [], y.mean(axis=0)
         for part in parts:
             centred = part - part.mean(axis=0)
-            covariance = self._tune(inputs, centred)
+            covariance = self._tune(inputs, narrowed(centred))
             processes.append(
                 Process(covariance, inputs, centred, np.full(len(x), covariance.noise))
             )
