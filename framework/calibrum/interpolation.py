@@ -92,7 +92,7 @@ def _scattered(values: Array, have: Array, want: Array) -> Array:
     from scipy.spatial import KDTree
 
     centre, extent = have.mean(axis=0), np.ptp(have, axis=0)
-    unit = np.where(extent > 0, extent, np.maximum(np.abs(centre), 1e-6))
+    unit = np.where(extent > 0, extent, np.clip(np.abs(centre), 1e-6, extent.max() or np.inf))
     points, targets = (have - centre) / unit, (want - centre) / unit
     distance, nearest = KDTree(points).query(targets, k=2, p=np.inf)
     # A match is far closer than the runner-up, so that a graded mesh is not snapped to its nodes.

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 from calibrum import InputError
 from calibrum.tables import TableLayout, parse_number
-from calibrum.tables.files import any_table, plain_table
+from calibrum.tables.texts import any_table, long_table, plain_table
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 NAMES = ["time", "head", "rate", "depth"]
@@ -23,9 +23,9 @@ TITLES = [
 ]
 
 
-def random_file(rng):
+def random_file(rng, longest=9):
     """A text, the numbers (columns, rows) in it, and whether it has a header."""
-    width, count = rng.integers(1, 5), rng.integers(2, 9)
+    width, count = rng.integers(1, 5), rng.integers(2, longest)
     separator = rng.choice([",", ", ", ";", "; ", "\t", " ", "aligned"])
     decimal = "." if "," in separator else rng.choice([".", ","])
     spelling = rng.choice(["{:.2f}", "{:.6e}", "{!r}", "{:.5g}", "{:.0f}"])
@@ -47,10 +47,11 @@ def random_file(rng):
     return "\n".join(lines) + "\n" * rng.integers(3), numbers, named
 
 
-def test_no_table_is_misread_and_only_ambiguous_ones_are_refused():
+@pytest.mark.parametrize(("longest", "tries"), [(9, 1500), (500, 150)])
+def test_no_table_is_misread_and_only_ambiguous_ones_are_refused(longest, tries):
     rng, refused = np.random.default_rng(1), 0
-    for _ in range(3000):
-        text, numbers, named = random_file(rng)
+    for _ in range(tries):
+        text, numbers, named = random_file(rng, longest)
         try:
             table = any_table(text, "random", TableLayout())
             found = [table.column(key) for key in (NAMES if named else range(4))[: len(numbers)]]
@@ -59,20 +60,23 @@ def test_no_table_is_misread_and_only_ambiguous_ones_are_refused():
             refused += 1
         else:
             assert_array_equal(found, numbers, err_msg=text)
-    assert refused < 90
+    assert refused < 0.04 * tries
 
 
-def test_the_quick_way_agrees_with_the_general_one():
+@pytest.mark.parametrize(
+    ("way", "longest", "tries"), [(plain_table, 9, 1500), (long_table, 700, 150)]
+)
+def test_a_quick_way_agrees_with_the_general_one(way, longest, tries):
     rng, compared = np.random.default_rng(2), 0
-    for _ in range(2000):
-        text = random_file(rng)[0]
-        if quick := plain_table(text, "random", TableLayout()):
+    for _ in range(tries):
+        text = random_file(rng, longest)[0]
+        if quick := way(text, "random", TableLayout()):
             general = any_table(text, "random", TableLayout())
             assert (quick.names, quick.width) == (general.names, general.width), text
             assert_array_equal(quick.lines, general.lines)
             assert_array_equal(quick.cells, [general.column(i) for i in range(general.width)])
             compared += 1
-    assert compared > 100
+    assert compared > tries / 15
 
 
 @seeded

@@ -7,8 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from calibrum import InputError, RunFailed, Series
-from calibrum.contracts.reader import Grid
+from calibrum import Grid, InputError, RunFailed, Series
 from calibrum_adapters.readers.arrays import IndexedReader
 
 
@@ -63,4 +62,4 @@ class BinaryReader(IndexedReader):
             values = (values if self.repeat else values[0])[self.part]
         except IndexError as error:
             raise RunFailed(f"{path.name}: {error}") from None
-        return Series(values, self.along and self.along.points())
+        return Series(values, self.along.points() if self.along else None)

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from calibrum import Array
-from calibrum.tables import read_text
+from calibrum import Array, read_text
 from calibrum_adapters.readers.arrays import Fetch, NamedArrayReader, pick_name
 
 

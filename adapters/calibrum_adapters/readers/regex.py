@@ -7,8 +7,7 @@ from typing import Literal
 import numpy as np
 from pydantic import field_validator
 
-from calibrum import InputError, Reader, RunFailed, Series
-from calibrum.tables import parse_number, read_text
+from calibrum import InputError, Reader, RunFailed, Series, parse_number, read_text
 
 
 class RegexReader(Reader):

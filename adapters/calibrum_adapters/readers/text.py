@@ -6,8 +6,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from calibrum import Array, Reader, RunFailed, Series
-from calibrum.tables import Table, TableLayout, read_table
+from calibrum import Array, Reader, RunFailed, Series, Table, TableLayout, read_table
 
 Columns = str | int | Annotated[list[str | int], Field(min_length=1)]
 
@@ -15,7 +14,7 @@ Columns = str | int | Annotated[list[str | int], Field(min_length=1)]
 class TextReader(Reader, TableLayout):
     """Columns of a text or CSV file. One row without coordinates gives a single number."""
 
-    totals_are_rows: ClassVar[bool] = True
+    from_solver: ClassVar[bool] = True
 
     value: Columns | None = None
     """A header name or an index from 0. A list stacks columns; by default, all but `along`."""

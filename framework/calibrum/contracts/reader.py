@@ -14,6 +14,7 @@ from calibrum.errors import InputError, RunFailed
 from calibrum.interpolation import covered, interpolate
 from calibrum.options import Options, Plugin
 
+KIND_BY_KEY = {"pattern": "regex", "dtype": "binary", "instructions": "pest"}
 KIND_BY_SUFFIX = {
     **dict.fromkeys([".npy", ".npz"], "npy"),
     **dict.fromkeys([".h5", ".hdf5", ".hdf", ".he5"], "hdf5"),
@@ -71,13 +72,12 @@ class Reader(Plugin):
 
     def read(self, folder: Path) -> Series:
         """The output of the run in `folder`, or `RunFailed`. A glob adds a first axis."""
-        paths = self.files(folder)
-        if not paths:
+        if (path := folder / self.file).is_file():
+            return self._read_file(path)
+        if not (paths := self.files(folder)):
             written = ", ".join(sorted(path.name for path in folder.glob("*"))[:20])
             raise RunFailed(f"the solver wrote no {self.file}; its folder holds: {written}")
         first, *others = (self._read_file(path) for path in paths)
-        if paths == [folder / self.file]:
-            return first
         for path, other in zip(paths[1:], others, strict=True):
             same_coordinates = np.array_equal(np.asarray(other.along), np.asarray(first.along))
             if other.values.shape != first.values.shape or not same_coordinates:
@@ -128,8 +128,7 @@ class Reader(Plugin):
         if not isinstance(table, Mapping):
             return table
         kind = KIND_BY_SUFFIX.get(PurePath(str(table.get("file"))).suffix.lower(), "text")
-        kind = "regex" if "pattern" in table else "binary" if "dtype" in table else kind
-        return {"kind": kind, **table}
+        return {"kind": next((KIND_BY_KEY[k] for k in table if k in KIND_BY_KEY), kind), **table}
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], Path]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from calibrum.tables.lines import COMMENT, GAP, Line, split_cells
 
 _LABEL = re.compile(r"\s*\w+\s*[:=]\s*")
-_NAME_WITH_UNIT = re.compile(r"[^\s(\[]*(?:\s*[(\[][^()\[\]]{0,40}[)\]])+|\S+")
+_NAME_WITH_UNIT = re.compile(r"[^\s(\[]*(?:\s{0,3}[(\[][^()\[\]]{0,40}[)\]])+|\S+")
 _UNIT = re.compile(
     r"|[(\[].*[)\]]|[-%1]|(?:[^\W\d]|°){1,3}\^?-?\d?|.{1,8}/.{1,8}|m[ .]?a\.?s\.?l\.?"
     r"|\w*(?:second|minute|hour|day|year|meter|metre|feet|degree|pascal|kelvin|celsius|unit)s?",

@@ -11,8 +11,8 @@ from calibrum.tables.numbers import EMPTY, parse_number
 class TableLayout(Options):
     """How to read a table. Each option is found from the file unless it is given."""
 
-    totals_are_rows: ClassVar[bool] = False
-    """Under measurements, a last row named "Total" is no measurement. A solver means it."""
+    from_solver: ClassVar[bool] = False
+    """A program's "Total" row is a result like the others, and its `1,5` is two numbers."""
 
     sheet: str | NonNegativeInt | None = None
     """The sheet of a workbook: its name, or an index from 0."""

@@ -1,6 +1,7 @@
 """Numbers as people, spreadsheets and Fortran spell them."""
 
 import re
+from collections.abc import Iterable
 
 EMPTY = frozenset(
     {"", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "na", "n/a", "n.a.", "#n/a"}
@@ -8,6 +9,7 @@ EMPTY = frozenset(
 )
 """What stands in a cell that has no value, in lower case."""
 
+_ONE_DIGIT = str.maketrans("23456789", "1" * 8)
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
 
 
@@ -45,7 +47,11 @@ def is_number(text: str) -> bool:
     return any(spelling.fullmatch(text) for spelling in _SPELLINGS.values())
 
 
-def decimal_shown(text: str) -> str | None:
-    """The decimal mark that a cell proves: "," for 0,5, and None for 5 or 1,234."""
-    marks = [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(text)]
-    return marks[0] if len(marks) == 1 else None
+def marks_shown(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that cells prove: 0,5 proves the comma, while 5 and 1,234 prove none."""
+    shown: set[str] = set()
+    # One cell of each pattern of digits is enough, and there are few patterns.
+    for pattern in set("\n".join(cells).translate(_ONE_DIGIT).split("\n")):
+        marks = [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(pattern)]
+        shown.update(marks if len(marks) == 1 else [])
+    return shown

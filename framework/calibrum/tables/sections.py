@@ -162,7 +162,7 @@ def _trim(section: Section, shape: RowShape, layout: TableLayout) -> None:
     if all(_TOTAL.fullmatch(line.cells[0]) for line in rows):
         return
     while len(rows) > 1 and shape.is_word((last := rows[-1].cells)[0]):
-        is_total = _TOTAL.fullmatch(last[0]) and not layout.totals_are_rows
+        is_total = _TOTAL.fullmatch(last[0]) and not layout.from_solver
         if not is_total and not len(last) == 1 < shape.width:
             break
         rows.pop()

@@ -1,6 +1,8 @@
 """Find what stands between the cells of a text file."""
 
 import re
+from functools import partial
+from itertools import takewhile
 
 from calibrum.errors import InputError
 from calibrum.tables.headers import names_in
@@ -32,11 +34,11 @@ def find_separator(text: str, source: str, layout: TableLayout) -> str:
     if likely[0] in "\t;|":
         return likely[0]
     for separator in likely:
-        first = next(line for line, width in zip(probe, widths[separator], strict=True) if width)
-        if _has_header(lines[: lines.index(first)], separator, set(widths[separator]) - {0}):
+        head = list(takewhile(partial(_is_above_rows, separator, probe is bare), lines))
+        if _has_header(head, separator, set(widths[separator]) - {0}):
             return separator
     best = max(likely, key=rows.__getitem__)
-    if "," in likely and not layout.decimal:
+    if "," in likely and not layout.decimal and not layout.from_solver:
         _refuse_decimal_commas(lines, source)
     return best
 
@@ -51,6 +53,12 @@ def _clean_width(line: str, separator: str) -> int:
     return (
         0 if any(_RUN_TOGETHER.search(c) and f'"{c}"' not in line for c in others) else len(cells)
     )
+
+
+def _is_above_rows(separator: str, rows_are_bare: bool, line: str) -> bool:
+    if COMMENT.match(line) or (rows_are_bare and not NUMBERS_ONLY.fullmatch(line)):
+        return True
+    return not _clean_width(line, separator)
 
 
 def _has_header(head: list[str], separator: str, widths: set[int]) -> bool:

@@ -1,7 +1,7 @@
 """A table whose columns become numbers when they are asked for."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,9 +10,9 @@ import numpy as np
 from calibrum.arrays import Array
 from calibrum.errors import InputError, suggest
 from calibrum.tables.layout import TableLayout
-from calibrum.tables.numbers import decimal_shown, is_number, parse_number
+from calibrum.tables.numbers import is_number, marks_shown, parse_number
 
-_UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
+_UNIT = re.compile(r"[(\[][^()\[\]]*[)\]]$")
 _BEYOND_PLAIN = re.compile(r"[^-+.eE0-9\n]")
 
 
@@ -135,7 +135,7 @@ class Table:
 
     def _decimal(self, cells: Sequence[str]) -> str | None:
         """The mark by which to read 1,234 or 1.234 in a column, or None if nothing tells."""
-        shown = _marks_shown(cells) or self._marks_in_table
+        shown = marks_shown(cells) or self._marks_in_table
         if shown:
             return next(iter(shown)) if len(shown) == 1 else None
         marked = [cell for cell in cells if "," in cell or "." in cell]
@@ -148,16 +148,7 @@ class Table:
 
     @cached_property
     def _marks_in_table(self) -> set[str]:
-        return {mark for column in self.cells for mark in _marks_shown(column)}
+        return {mark for column in self.cells for mark in marks_shown(column)}
 
     def _fault(self, row: int, key: str | int, fault: str) -> InputError:
         return InputError(f"{self.source}, line {self.lines[row]}, column {key!r}: {fault}")
-
-
-def _marks_shown(cells: Iterable[str]) -> set[str]:
-    # One cell of each pattern of digits is enough, and there are few patterns.
-    patterns = set("\n".join(cells).translate(_ONE_DIGIT).split("\n"))
-    return {mark for pattern in patterns if (mark := decimal_shown(pattern))}
-
-
-_ONE_DIGIT = str.maketrans("23456789", "1" * 8)
