@@ -1,0 +1,213 @@
+"""PEST's instruction files, which say where in an output file each observation stands."""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from pydantic import Field, PrivateAttr, model_validator
+
+from calibrum import (
+    InputError,
+    Reader,
+    RunFailed,
+    Series,
+    StudyPath,
+    parse_number,
+    read_table,
+    suggest,
+)
+from calibrum_adapters.protocols.pest_templates import read_marked
+
+_GRAMMAR = {
+    "lines": r"l(?P<first>0*[1-9]\d*)",
+    "tab": r"t(?P<first>\d+)",
+    "space": r"w",
+    "free": r"!(?P<name>[^!]+)!",
+    "fixed": r"\[(?P<name>[^]]+)\](?P<first>0*[1-9]\d*):(?P<last>\d+)",
+    "loose": r"\((?P<name>.+)\)(?P<first>0*[1-9]\d*):(?P<last>\d+)",
+}
+_TO_NEXT_WORD = re.compile(r"\S*\s+(?=\S)|[^,]*,")
+_WORD = re.compile(r"[^\s,]+")
+_GAP, _GAP_OR_COMMA = re.compile(r"\s*"), re.compile(r"\s*,?\s*")
+
+
+class Instruction(NamedTuple):
+    kind: str
+    text: str
+    """A marker's text, or an observation's name in lower case."""
+    first: int = 0
+    last: int = 0
+
+    @property
+    def observes(self) -> bool:
+        return self.kind in ("free", "fixed", "loose") and self.text != "dum"
+
+
+Program = dict[int, list[Instruction]]
+"""The instructions, by the line of the instruction file on which they start."""
+
+
+class InstructionReader(Reader):
+    """The observations that a PEST instruction file reads, as one vector."""
+
+    instructions: StudyPath
+    """The .ins file."""
+    names: str | list[str] = Field("*", min_length=1)
+    """Which observations to keep, in this order: names, or patterns such as "head*"."""
+    names_from: StudyPath | None = None
+    """A table whose first column names them, such as the observation file."""
+
+    _program: Program = PrivateAttr()
+    _kept: list[str] = PrivateAttr()
+
+    @model_validator(mode="after")
+    def _load(self) -> Self:
+        self._program = parse_instructions(self.instructions)
+        known = {
+            item.text: None for items in self._program.values() for item in items if item.observes
+        }
+        wanted = [self.names] if isinstance(self.names, str) else self.names
+        if self.names_from:
+            if wanted != ["*"]:
+                raise InputError("give `names` or `names_from`, not both")
+            wanted = read_table(self.names_from).text(0)
+        self._kept = []
+        for name in map(str.lower, wanted):
+            found = [name] if name in known else [n for n in known if fnmatchcase(n, name)]
+            if not found:
+                raise InputError(f"{self.instructions} reads no '{name}'; {suggest(name, known)}")
+            self._kept += found
+        return self
+
+    def parse(self, path: Path) -> Series:
+        cursor = _Cursor([line.decode("latin-1") for line in path.read_bytes().splitlines()])
+        found: dict[str, float] = {}
+        for number, items in self._program.items():
+            try:
+                found.update(cursor.follow(items))
+            except RunFailed as error:
+                raise RunFailed(
+                    f"{path.name}, line {max(cursor.row, 0) + 1}: {error} "
+                    f"({self.instructions.name}, line {number})"
+                ) from None
+        values = [found[name] for name in self._kept]
+        return Series(values if len(values) > 1 else values[0])
+
+
+def parse_instructions(path: Path) -> Program:
+    """Read an instruction file, or raise `InputError` naming the line at fault."""
+    marker, lines = read_marked(path, ("pif", "jif"))
+    escaped = re.escape(marker)
+    tokens = re.compile(rf"{escaped}([^{escaped}]+){escaped}|([^\s{escaped}]+|{escaped})")
+    program: Program = {}
+    seen: set[str] = set()
+    for number, line in enumerate(lines, 2):
+        continued = bool(program) and line.lstrip().startswith("&")
+        items = []
+        for text, word in tokens.findall(line.strip()[continued:]):
+            item = Instruction("marker", text) if text else _instruction(word.lower())
+            if item is None:
+                raise InputError(f"{path}, line {number}: '{word:.60}' is not an instruction")
+            if item.observes and item.text in seen:
+                raise InputError(f"{path}, line {number}: '{item.text}' is read twice")
+            seen.update([item.text] * item.observes)
+            items.append(item)
+        if continued:
+            program[next(reversed(program))] += items
+        elif items and items[0].kind not in ("marker", "lines"):
+            raise InputError(f"{path}, line {number}: a line must start with a marker or with lN")
+        elif items:
+            program[number] = items
+    return program
+
+
+def _instruction(word: str) -> Instruction | None:
+    for kind, pattern in _GRAMMAR.items():
+        if match := re.fullmatch(pattern, word):
+            parts = match.groupdict()
+            first, last = int(parts.get("first", 0)), int(parts.get("last", 0))
+            backwards = "last" in parts and last < first
+            return None if backwards else Instruction(kind, parts.get("name", ""), first, last)
+    return None
+
+
+class _Cursor:
+    """A place in the output file. It only ever moves on."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self.lines, self.row, self.column = lines, -1, 0
+
+    def follow(self, items: list[Instruction]) -> Iterator[tuple[str, float]]:
+        """Carry out one line of instructions, and give the observations that it reads."""
+        start = next((n for n, item in enumerate(items) if item.kind != "marker"), len(items))
+        if start:
+            self._search([item.text for item in items[:start]])
+        for index, item in enumerate(items[start:], start):
+            if item.kind in ("lines", "tab", "space", "marker"):
+                self._move(item)
+                continue
+            after_marker = items[index - 1].kind == "marker"
+            ending = [
+                later.text for later in items[index + 1 : index + 2] if later.kind == "marker"
+            ]
+            text = self._free(after_marker, ending) if item.kind == "free" else self._placed(item)
+            number = None if "," in text or " " in text else parse_number(text)
+            if not text or (item.observes and number is None):
+                raise RunFailed(f"expected a number for {item.text}, found '{text:.60}'")
+            if item.observes and number is not None:
+                yield item.text, number
+
+    def _search(self, markers: list[str]) -> None:
+        """Go to the next line that has all of these markers, in this order."""
+        for row in range(self.row + 1, len(self.lines)):
+            line, column = self.lines[row], 0
+            for marker in markers:
+                if (column := line.find(marker, column)) < 0:
+                    break
+                column += len(marker)
+            else:
+                self.row, self.column = row, column
+                return
+        raise RunFailed("no later line has " + " and then ".join(f"'{m}'" for m in markers))
+
+    def _move(self, item: Instruction) -> None:
+        if item.kind == "lines":
+            if self.row + item.first >= len(self.lines):
+                raise RunFailed(f"the file ends before l{item.first} is done")
+            self.row, self.column = self.row + item.first, 0
+        elif item.kind == "tab":
+            self.column = item.first
+        elif item.kind == "space":
+            if not (match := _TO_NEXT_WORD.match(self.lines[self.row], self.column)):
+                raise RunFailed("the line has no further word")
+            self.column = match.end()
+        elif (found := self.lines[self.row].find(item.text, self.column)) >= 0:
+            self.column = found + len(item.text)
+        else:
+            raise RunFailed(f"the rest of the line lacks '{item.text}'")
+
+    def _free(self, after_marker: bool, ending: list[str]) -> str:
+        """The next word, which a marker that follows may cut short."""
+        line = self.lines[self.row]
+        gap = (_GAP if after_marker else _GAP_OR_COMMA).match(line, self.column)
+        if not gap or not (word := _WORD.match(line, gap.end())):
+            return ""
+        start, end = word.span()
+        cuts = [line.find(marker, start + 1, end + len(marker)) for marker in ending]
+        self.column = min([end, *(cut for cut in cuts if cut >= 0)])
+        return line[start : self.column]
+
+    def _placed(self, item: Instruction) -> str:
+        """What stands in these columns, or for `(name)`, the whole word that reaches into them."""
+        line = self.lines[self.row]
+        start, end = item.first - 1, item.last
+        if item.kind == "loose":
+            if not (word := _WORD.search(line, start)) or word.start() >= end:
+                return ""
+            start, end = word.span()
+            while start and line[start - 1] not in " \t,":
+                start -= 1
+        self.column = end
+        return line[start:end].strip()

@@ -1,0 +1,87 @@
+"""PEST's template files: parameters in fields of fixed width."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from calibrum import InputError, Values, suggest
+from calibrum_adapters.protocols.scalars import scalars
+from calibrum_adapters.templates import Template
+
+COARSEST = 1e-3
+"""The largest relative error with which a value may be squeezed into its field."""
+
+
+class Field(NamedTuple):
+    name: str
+    width: int
+    place: str
+
+
+def read_marked(path: Path, keywords: tuple[str, ...]) -> tuple[str, list[str]]:
+    """The marker that a PEST file's first line declares, and its other lines with their ends.
+
+    PEST counts columns in bytes, which Latin-1 keeps as they are.
+    """
+    first, *lines = path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines(True) or [b""]
+    words = first.decode("latin-1").split()
+    if len(words) != 2 or words[0].lower() not in keywords or not re.fullmatch(r"\W", words[1]):
+        raise InputError(
+            f"{path}, line 1: expected '{keywords[0]}' and a marker such as ~, "
+            f"found '{' '.join(words):.60}'"
+        )
+    return words[1], [line.decode("latin-1") for line in lines]
+
+
+class PestTemplate(Template):
+    """The text of a .tpl file, and its fields. Their names are in lower case."""
+
+    def __init__(self, path: Path) -> None:
+        marker, lines = read_marked(path, ("ptf", "jtf"))
+        self.text, self.label, self.names = "".join([marker, *lines]), str(path), set()
+        self._parts: list[str | Field] = []
+        for number, line in enumerate(lines, 2):
+            pieces, place = line.split(marker), f"{path}, line {number}"
+            if len(pieces) % 2 == 0 or not all(piece.strip() for piece in pieces[1::2]):
+                raise InputError(f"{place}: expected a name between two '{marker}'")
+            self._parts += [
+                Field(piece.strip().lower(), len(piece) + 2, place) if index % 2 else piece
+                for index, piece in enumerate(pieces)
+            ]
+        self.fields = [part for part in self._parts if isinstance(part, Field)]
+        self.narrowest: Mapping[str, Field] = {}
+        """The field that each parameter must also fit, which may be in another template."""
+
+    def render(self, values: Values) -> str:
+        given = {name.lower(): value for name, value in scalars(values)}
+        filled = "".join(
+            part if isinstance(part, str) else self._number(part, given).rjust(part.width)
+            for part in self._parts
+        )
+        return filled.encode("latin-1").decode(errors="surrogateescape")
+
+    def _number(self, field: Field, given: Mapping[str, float]) -> str:
+        name, width, place = self.narrowest.get(field.name, field)
+        if name not in given:
+            raise InputError(f"{place}: '{name}' is not a parameter; {suggest(name, given)}")
+        if (text := squeeze(float(given[name]), width)) is None:
+            raise InputError(
+                f"{place}: {width} characters are too few for {name} = {given[name]:.6g}; "
+                "widen the field"
+            )
+        return text
+
+
+def squeeze(value: float, width: int) -> str | None:
+    """The closest spelling that fits, or None. It has a point, or Fortran would supply one."""
+    for digits in range(min(width - 1, 17), 0, -1):
+        mantissa, exponent = f"{value:#.{digits - 1}e}".split("e")
+        decimals = digits - 1 - int(exponent)
+        fixed = [f"{value:#.{decimals}f}"] if 0 <= decimals < width else []
+        spellings = [repr(value)] * ("." in repr(value)) + fixed
+        spellings += [re.sub(r"^(-?)0\.(?=\d)", r"\1.", text) for text in fixed]
+        for text in [*spellings, f"{mantissa}E{int(exponent)}"]:
+            if len(text) <= width:
+                return text if abs(float(text) - value) <= COARSEST * abs(value) else None
+    return None
