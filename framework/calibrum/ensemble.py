@@ -8,7 +8,7 @@ import numpy as np
 from calibrum.arrays import Array, Tree
 
 _VALUES_IN_CACHE = 2**18
-_ROUND_OFF = 64 * np.finfo(float).eps
+_ROUND_OFF = 1e-12
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,16 @@ class Ensemble:
         """Some of the realisations."""
         return Ensemble(self.factors[chosen], self.basis, self.offset)
 
+    def sum_of_squares(self) -> Array:
+        """The sum (m,) over the realisations of their squares, leaving the offset out."""
+        rows = self.factors
+        if self.basis is not None:
+            rows = np.linalg.qr(rows, mode="r") @ self.basis
+        return np.einsum("nm,nm->m", rows, rows)
+
     def map(self, statistic: Callable[[Array], Tree]) -> Tree:
         """Apply a function to blocks (k, n) of k values each, and join its arrays (..., k)."""
-        step = max(1, _VALUES_IN_CACHE // len(self))
+        step = max(1, _VALUES_IN_CACHE // max(len(self), 1))
         offset = np.broadcast_to(self.offset, self.size)
         across = self.factors.T
         parts = []
@@ -53,6 +60,17 @@ class Ensemble:
                 block += offset[part, None]
             parts.append(statistic(block))
         return _join(parts)
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """An output of m values as its mean plus p terms that are orthonormal under the prior."""
+
+    mean: Array
+    terms: Ensemble
+    """The p rows of coefficients."""
+    degrees: Array | None
+    """The degree (p, d) of each term in each input, if terms are products over the inputs."""
 
 
 def _join(parts: list[Tree]) -> Tree:

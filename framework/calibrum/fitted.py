@@ -15,7 +15,7 @@ from calibrum.contracts.marginal import Marginal
 from calibrum.contracts.reducer import Reduction, Snapshots
 from calibrum.contracts.surrogate import Predictor, Surrogate
 from calibrum.description import describe
-from calibrum.ensemble import Ensemble
+from calibrum.ensemble import Ensemble, Expansion
 from calibrum.errors import InputError
 from calibrum.options import Origin, validate
 from calibrum.prior import Prior
@@ -87,15 +87,15 @@ class FittedSurrogate:
             )
         return Ensemble(self.predict(points))
 
-    def expansion(self) -> tuple[Ensemble, Array, Array | None] | None:
-        """The coefficients of the varying terms of a `Spectrum`, its mean, and their degrees."""
+    def expansion(self) -> Expansion | None:
+        """The predictor's `Spectrum` in terms of the outputs, if it has one."""
         spectrum = self.predictor.spectrum()
         if not spectrum or (self.reduction and not self._linear):
             return None
         basis, offset = self._linear or (None, 0.0)
         mean = Ensemble(spectrum.coefficients[:1], basis, offset).values()[0]
         degrees = None if spectrum.degrees is None else spectrum.degrees[1:]
-        return Ensemble(spectrum.coefficients[1:], basis), mean, degrees
+        return Expansion(mean, Ensemble(spectrum.coefficients[1:], basis), degrees)
 
     @cached_property
     def size(self) -> int:
@@ -124,6 +124,8 @@ class FittedSurrogate:
         residuals = Ensemble(predicted - target, self._linear[0] if self._linear else None)
         weights = self.predictor.run_weights()
         weights = np.ones(len(x)) if weights is None else weights
+        # Runs that cannot be held out, such as a grid's nodes, do not stand for the prior.
+        weights = np.where(unseen, weights, 1e-6 * weights)
         reducer = self.surrogate.reducer
         return SurrogateError(
             validation.mean_square(residuals, weights[unseen]),

@@ -37,6 +37,7 @@ def check_propagation(
     """Refuse, before any solver time is spent, what `propagate` could not do."""
     if surrogate and not design:
         raise InputError("[surrogate] needs a [design] to learn from")
+    surrogate = surrogate or _implied(design, analyses)
     if design:
         _labelled("design", design.points, prior, np.random.default_rng(0))
     if design and surrogate:
@@ -66,6 +67,7 @@ def propagate(
     registry: Registry | None = None,
 ) -> Findings:
     """Carry out the design, if there is one, and every analysis."""
+    surrogate = surrogate or _implied(design, analyses)
     design_rng, analysis_rng = rng.spawn(2)
     named = _by_name(analyses, registry)
     after = {name: a for name, a in named.items() if _under_posterior(a, design)}
@@ -155,6 +157,13 @@ class _Stage:
         self.doubts += results.surrogate_doubts(output, fitted, series)
 
 
+def _implied(design: Design | None, analyses: Sequence[Analysis]) -> Surrogate | None:
+    table = design.implied_surrogate() if design else None
+    if not table or all(_under_posterior(analysis, design) for analysis in analyses):
+        return None
+    return create("surrogate", table.pop("kind"), **table)
+
+
 def _fit(source: Source, x: Array, y: Array, block: int) -> FittedSurrogate:
     surrogate = source.surrogate
     assert surrogate
@@ -196,7 +205,7 @@ def _wanted(analyses: dict[str, Analysis], outputs: list[str]) -> list[str]:
     for output in sorted(set(asked) - set(outputs)):
         raise InputError(
             f"analysis '{asked[output]}': the model has no output '{output}'; "
-            f"{suggest(output, outputs)} The runs are kept."
+            f"{suggest(output, outputs)} (the runs are kept)"
         )
     return [output for output in outputs if output in asked or not analyses]
 

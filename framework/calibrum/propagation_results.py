@@ -78,7 +78,7 @@ def failure_doubts(source: Source, layout: Layout, runs: Runs) -> list[str]:
     failed = ~runs.ok
     if not failed.any():
         return []
-    plain = not source.surrogate and source.design.structure == "sample" and layout.block == 1
+    plain = not source.surrogate and source.design.representative and layout.block == 1
     ruled_out = all(record.status in ("ok", "failed") for record in runs.records)
     if plain and ruled_out and source.design.failures == "impossible" and runs.ok.sum() > 1:
         return []

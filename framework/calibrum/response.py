@@ -67,6 +67,10 @@ class Response:
             count = count or max(_FIELD_DRAWS, _SCALAR_DRAWS // self.surrogate.size)
             points = latin_hypercube(self.source.prior, count, rng)
             return points, self.surrogate.ensemble(points)
+        return self.drawn_runs()
+
+    def drawn_runs(self) -> tuple[Array, Ensemble]:
+        """Those runs of the solver itself that are equally weighted draws."""
         points, values = self.layout.points[self.ok], self.values
         if self.layout.drawn is not None:
             drawn = self.layout.drawn[self.ok]
@@ -74,6 +78,16 @@ class Response:
         if len(points) < 2:
             raise InputError(f"statistics need at least 2 successful runs, found {len(points)}")
         return points, Ensemble(values)
+
+    def whole_blocks(self, size: int) -> tuple[Array, Array]:
+        """Points (k, size, d) and outputs (k * size, m) of the blocks in which no run failed."""
+        if len(self.ok) % size:
+            raise InputError(f"expected runs in blocks of {size}, found {len(self.ok)} runs")
+        whole = self.ok.reshape(-1, size).all(axis=1).repeat(size)
+        if whole.sum() < 2 * size:
+            raise InputError(f"at least 2 blocks of {size} successful runs are needed")
+        values = self.values if whole.all() else self.values[whole[self.ok]]
+        return self.layout.points[whole].reshape(-1, size, self.source.prior.dimension), values
 
 
 def latin_hypercube(prior: Prior, count: int, rng: np.random.Generator) -> Array:

@@ -96,9 +96,9 @@ def mean_square(residuals: Ensemble, weights: Array) -> Array:
     if len(residuals) < _FEWEST_UNSEEN:
         return np.full(residuals.size, np.inf)
     scaled = np.sqrt(weights / weights.sum())[:, None] * residuals.factors
-    if residuals.basis is not None:
-        scaled = np.linalg.qr(scaled, mode="r") @ residuals.basis
-    return np.nan_to_num(np.einsum("nm,nm->m", scaled, scaled), nan=np.inf, posinf=np.inf)
+    return np.nan_to_num(
+        Ensemble(scaled, residuals.basis).sum_of_squares(), nan=np.inf, posinf=np.inf
+    )
 
 
 def variance_of(y: Array, weights: Array) -> Array:

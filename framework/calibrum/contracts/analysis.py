@@ -49,7 +49,7 @@ class Analysis(Plugin):
 
         By default it must give equally weighted draws.
         """
-        if source.design and not source.surrogate and source.design.structure != "sample":
+        if source.design and not source.surrogate and not source.design.representative:
             raise InputError(
                 "this design's points are not draws from the prior; add a [surrogate], or use "
                 "a design such as 'sobol'"

@@ -26,8 +26,6 @@ class Layout:
     """Shape (n, d)."""
     drawn: Array | None = None
     """Which points (n,) are equally weighted draws from the prior, if not all of them."""
-    weights: Array | None = None
-    """A quadrature's weights (2, n): its own, then those of a coarser rule that gives its error."""
     block: int = 1
     """Consecutive points belong together in blocks of this size, and are held out together."""
     details: Tree = field(default_factory=dict)
@@ -38,8 +36,8 @@ class Design(Plugin):
     """Chooses points. A plugin implements `points`, and `lay_out` if they have a structure."""
 
     role: ClassVar[str] = "design"
-    structure: ClassVar[Literal["sample", "quadrature", "scattered"]] = "sample"
-    """What the runs give with no surrogate: draws from the prior, weighted nodes, or neither."""
+    representative: ClassVar[bool] = True
+    """Whether it holds draws from the prior, so that statistics need no surrogate."""
 
     failures: Literal["unknown", "impossible"] = "unknown"
     """What a failed run means: nothing about the output there, or that the point is ruled out."""
@@ -55,3 +53,7 @@ class Design(Plugin):
     def lay_out(self, prior: Prior, evaluate: Evaluate, rng: np.random.Generator) -> Layout:
         """All the points. Only an adaptive design calls `evaluate`; the host runs the rest."""
         return Layout(self.points(prior, rng))
+
+    def implied_surrogate(self) -> Tree | None:
+        """The table of the surrogate that it was made for, used if the study names none."""
+        return None

@@ -1,48 +1,57 @@
 """Polynomial chaos: the orthonormal polynomials of any prior, and expansions in them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from calibrum import Array, Marginal, Predictor, Prior, Tree
-from calibrum.contracts.surrogate import Spectrum
+from calibrum import Array, Marginal, Predictor, Prior, Spectrum, Tree, varies
 from calibrum_plugins.numerics.polynomials import Basis, Family
 
 # The trapezoidal rule in the normal score converges fast for any smooth marginal.
 SCORES = np.linspace(-16, 16, 2049)
-_WEIGHTS = np.exp(-0.5 * SCORES**2) / np.exp(-0.5 * SCORES**2).sum()
+WEIGHTS = np.exp(-0.5 * SCORES**2) / np.exp(-0.5 * SCORES**2).sum()
 _HEAVY_TAIL = 100
 
 
 class Axis:
     """One input as the standardised variable of its polynomials.
 
-    That is the input itself, or its logarithm under a log prior. Where a tail is too heavy for
-    polynomials to have a variance, it is the input's normal score.
+    That is the input's logarithm, under a log prior that this makes nearly symmetric. Otherwise
+    it is the input itself, or its normal score if a tail is too heavy for polynomials.
     """
 
     def __init__(self, marginal: Marginal) -> None:
         self.marginal = marginal
-        self._scored, self._centre, self._spread = False, 0.0, 1.0
+        self._straighten: Callable[[Array], Array]
         with np.errstate(all="ignore"):
-            raw = self.standardise(marginal.from_normal(SCORES))
-        low, centre, high = np.interp([-1, 0, 1], SCORES, raw)
-        reach = np.abs(raw[np.abs(SCORES) <= 8] - centre).max()
-        if np.isfinite(raw).all() and reach < _HEAVY_TAIL * (high - low):
-            self._centre = _WEIGHTS @ raw
-            self._spread = np.sqrt(_WEIGHTS @ (raw - self._centre) ** 2)
-        else:
-            self._scored, raw = True, SCORES
+            x = marginal.from_normal(SCORES)
+            if marginal.logarithmic and abs(_skewness(np.log(x))) < 1 and _light_tailed(np.log(x)):
+                self._straighten, raw = np.log, np.log(x)
+            elif _light_tailed(x):
+                self._straighten, raw = np.asarray, x
+            else:
+                self._straighten, raw = marginal.to_normal, SCORES
+        self._centre = WEIGHTS @ raw
+        self._spread = np.sqrt(WEIGHTS @ (raw - self._centre) ** 2)
         self.nodes = (raw - self._centre) / self._spread
         """The variable at each of `SCORES`."""
-        self.family = Family.of_measure(self.nodes, _WEIGHTS)
+        self.family = Family.of_measure(self.nodes, WEIGHTS)
 
     def standardise(self, x: Array) -> Array:
         """The variable at values of the input."""
-        if self._scored:
-            return self.marginal.to_normal(x)
-        return ((np.log(x) if self.marginal.logarithmic else x) - self._centre) / self._spread
+        return (self._straighten(x) - self._centre) / self._spread
+
+
+def _skewness(values: Array) -> float:
+    centred = values - WEIGHTS @ values
+    return WEIGHTS @ centred**3 / (WEIGHTS @ centred**2) ** 1.5
+
+
+def _light_tailed(values: Array) -> bool:
+    lowest, low, high, highest = np.interp([-8, -1, 1, 8], SCORES, values)
+    return bool(np.isfinite(values).all() and highest - lowest < _HEAVY_TAIL * (high - low))
 
 
 class Variables:
@@ -68,6 +77,19 @@ class Variables:
 
 
 variables_of = lru_cache(maxsize=16)(Variables)
+
+
+def balance(y: Array) -> Array:
+    """Weights (m,) that let outputs y (n, m) in any units share a fit.
+
+    The largest are scaled down to the upper quartile of the spreads. The smallest are not scaled
+    up, since they may be noise.
+    """
+    spread = y.std(axis=0)
+    moving = varies(y[0], spread**2)
+    if not moving.any():
+        return np.zeros_like(spread)
+    return moving / np.maximum(spread, np.quantile(spread[moving], 0.75, method="lower"))
 
 
 @dataclass(frozen=True)

@@ -40,3 +40,11 @@ def _within(dimension: int, costs: Array, limit: int) -> Array:
     for axis, (parent, degree) in reversed(list(enumerate(steps))):
         indices[:, axis], rows = degree[rows], parent[rows]
     return indices[np.argsort(indices.sum(axis=1), kind="stable")]
+
+
+def distinct(indices: Array) -> tuple[Array, Array]:
+    """Each index once, in order of first appearance, and the new position of every given row."""
+    rows = np.ascontiguousarray(indices).view(f"V{indices.shape[1] * indices.itemsize}").ravel()
+    _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return indices[first[order]], np.argsort(order)[inverse]

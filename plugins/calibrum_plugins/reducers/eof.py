@@ -53,7 +53,7 @@ class Eof(Reducer):
         if outputs.shape[1] <= len(outputs):
             _, singular, modes = np.linalg.svd(outputs - mean, full_matrices=False)
             energies = singular**2
-            modes = modes[: self._kept(energies)]
+            modes = modes[: self._kept(energies)] * (np.ptp(outputs, axis=0) > 0)
         else:
             # The method of snapshots: no copy of the field is made, and only kept modes are formed.
             gram = sum(block @ block.T for _, block in _centred(outputs, mean))

@@ -7,4 +7,8 @@ from calibrum import Registrations, hookimpl
 def calibrum_surrogates() -> Registrations:
     return {
         "gp": f"{__name__}.gaussian_process:GaussianProcess",
+        "pce": f"{__name__}.pce:PolynomialChaos",
+        "sparse-grid": f"{__name__}.sparse_grid:GridInterpolation",
+        "multi-element": f"{__name__}.multi_element:MultiElementChaos",
+        "galerkin": f"{__name__}.galerkin:Galerkin",
     }

@@ -1,0 +1,140 @@
+"""The probability that an output exceeds a threshold, or lies in an interval."""
+
+from abc import abstractmethod
+from itertools import pairwise
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, field_validator
+from scipy.special import bdtr
+
+from calibrum import Array, Ensemble, InputError, Response, Statistics
+from calibrum_plugins.analyses.sampling import SamplingAnalysis, Z
+
+_VALUES_IN_CACHE = 2**17
+_IMPLAUSIBLE = 1e-4
+
+
+class _Probability(SamplingAnalysis):
+    @abstractmethod
+    def _counts(self, ensemble: Ensemble) -> dict[str, Array]:
+        """How many realisations (m,) show each event."""
+
+    def analyse(self, response: Response, rng: np.random.Generator) -> Statistics:
+        ensemble = response.draws(rng, self.samples)[1]
+        count = len(ensemble)
+        shares = {event: hits / count for event, hits in self._counts(ensemble).items()}
+        # Wilson's interval stays honest when an event was seen never, or always.
+        bounds = [
+            {
+                event: np.clip(
+                    (
+                        p
+                        + z * z / (2 * count)
+                        + z * np.sqrt((p * (1 - p) + z * z / (4 * count)) / count)
+                    )
+                    / (1 + z * z / count),
+                    0,
+                    1,
+                )
+                for event, p in shares.items()
+            }
+            for z in (-Z, Z)
+        ]
+        maps = {
+            "probability": shares,
+            "ci_low": {"probability": bounds[0]},
+            "ci_high": {"probability": bounds[1]},
+        }
+        return Statistics(maps, doubts=self._against_runs(response, *bounds))
+
+    def _against_runs(
+        self, response: Response, low: dict[str, Array], high: dict[str, Array]
+    ) -> tuple[str, ...]:
+        """A small error in the values can be a large one here, as at a depth that is often 0."""
+        design = response.source.design
+        if not (response.surrogate and design and design.representative):
+            return ()
+        runs = response.drawn_runs()[1]
+        doubts = []
+        for event, hits in self._counts(runs).items():
+            far = np.flatnonzero(np.abs(hits - len(runs) * (low[event] + high[event]) / 2) > 1)
+            too_few = bdtr(hits[far], len(runs), low[event][far])
+            too_many = bdtr(len(runs) - hits[far], len(runs), 1 - high[event][far])
+            wrong = int((np.minimum(too_few, too_many) < _IMPLAUSIBLE).sum())
+            if wrong > 0.01 * runs.size:
+                doubts.append(
+                    f"the surrogate's probability for {event} disagrees with the share of the runs "
+                    f"themselves at {wrong} of {runs.size} values; move the threshold off a value "
+                    "that the output often takes, or analyse the runs with no surrogate"
+                )
+        return tuple(doubts)
+
+
+class Exceedance(_Probability):
+    """The probability that the output is above each threshold."""
+
+    thresholds: list[float] = Field(min_length=1)
+    """In the output's units."""
+
+    @field_validator("thresholds", mode="before")
+    @classmethod
+    def _listed(cls, given: object) -> object:
+        return [given] if isinstance(given, int | float) else given
+
+    def _counts(self, ensemble: Ensemble) -> dict[str, Array]:
+        counts = _count(ensemble, np.greater, self.thresholds)
+        return dict(zip(map(_label, self.thresholds), counts, strict=True))
+
+
+class Intervals(_Probability):
+    """The probability that the output is in each interval, `a <= value < b`."""
+
+    edges: list[Annotated[float, Field(allow_inf_nan=True)]] = Field(min_length=2)
+    """The ends of the intervals, rising. With `-inf` and `inf` the probabilities sum to 1."""
+
+    @field_validator("edges")
+    @classmethod
+    def _rising(cls, edges: list[float]) -> list[float]:
+        if not all(low < high for low, high in pairwise(edges)):
+            raise InputError(f"each edge must be above the one before, found {edges}")
+        return edges
+
+    def _counts(self, ensemble: Ensemble) -> dict[str, Array]:
+        labels = [f"{_label(low)} to {_label(high)}" for low, high in pairwise(self.edges)]
+        return dict(
+            zip(labels, np.diff(_count(ensemble, np.less, self.edges), axis=0), strict=True)
+        )
+
+
+def _label(level: float) -> str:
+    return f"{level:.15g}"
+
+
+def _count(ensemble: Ensemble, compare: np.ufunc, levels: list[float]) -> Array:
+    """How many realisations (levels, m) make `compare(value, level)` true.
+
+    This is the inner loop of a probability map. Anomalies are formed a few values at a time, in
+    single precision, and their flags are counted eight to a word.
+    """
+    if ensemble.basis is None:
+        return np.array([compare(ensemble.factors, level).sum(axis=0) for level in levels])
+    count, size = len(ensemble), ensemble.size
+    reach = np.abs(ensemble.factors).max(axis=0, initial=0)
+    bound = reach @ np.abs(ensemble.basis)
+    scale = np.where(bound > 0, bound, 1)
+    across = np.ascontiguousarray(ensemble.factors.T / np.where(reach, reach, 1)[:, None], "f4")
+    basis = np.ascontiguousarray((ensemble.basis * reach[:, None] / scale).T, "f4")
+    gaps = np.clip((np.array(levels)[:, None] - ensemble.offset) / scale, -2, 2)
+    gaps = np.where(bound > 0, gaps, 2 * np.sign(gaps)).astype("f4")
+    counts = count * compare(0, gaps).astype(int)
+    step = max(1, _VALUES_IN_CACHE // count)
+    flags = np.zeros((step, -(-count // 8) * 8), dtype=bool)
+    for start in range(0, size, step):
+        part = slice(start, start + step)
+        within_reach = np.flatnonzero((np.abs(gaps[:, part]) < 2).any(axis=1))
+        anomalies = basis[part] @ across
+        for level in within_reach:
+            compare(anomalies, gaps[level, part, None], out=flags[: len(anomalies), :count])
+            counts[level, part] = np.bitwise_count(flags[: len(anomalies)].view("u8")).sum(axis=1)
+    return counts
