@@ -1,6 +1,8 @@
 """The calibration stage: pose the problem to a plugin, then judge and record its answer."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -11,9 +13,18 @@ from calibrum.comparison import Comparison
 from calibrum.contracts.calibration import Calibration, Problem
 from calibrum.contracts.model import Model
 from calibrum.evaluators import InProcess, Journalled
+from calibrum.model_error import describe_model_error
 from calibrum.posterior_summary import summarise_posterior
+from calibrum.predictive import PosteriorOutputs
+from calibrum.reducing import Pilot, Reduced, fit_reducers
+from calibrum.reduction_loss import judge_loss
 from calibrum.simulator import Simulator
 from calibrum.stage import Findings
+
+_UNTUNED = (
+    "The Kennedy-O'Hagan hyperparameters were never fixed, so this is the FMP posterior. A "
+    "calibration must sample `problem.likelihood.tuned(...)`."
+)
 
 
 def calibrate(
@@ -29,24 +40,26 @@ def calibrate(
     evaluator = (
         InProcess(model, simulator.prior, comparison) if free else Journalled(simulator, comparison)
     )
-    known = None
-    if isinstance(evaluator, Journalled) and not calibration.samples_model:
-        known = evaluator.recall()
-    problem = Problem(
-        prior=comparison.likelihood.prior,
-        inputs=simulator.prior,
-        likelihood=comparison.likelihood,
-        evaluate=evaluator,
-        known=known,
-        spent=0 if known is None else simulator.campaign.spent,
-        free_to_evaluate=free,
-        progress=progress,
-    )
     with _one_thread():
+        problem, reduced = _pose(calibration, comparison, simulator, evaluator, rng, progress)
         posterior = calibration.calibrate(problem, rng)
+        sampled = problem.likelihood.as_sampled()
+        problem = replace(problem, likelihood=sampled or problem.likelihood)
         findings = summarise_posterior(problem.prior, posterior) | evaluator.findings()
+        findings |= Findings(doubts=(_UNTUNED,) * (sampled is None))
+        draws, runs = posterior.chains.flat, simulator.runs()
+        noise = problem.likelihood.values(
+            problem.likelihood.observed[None], np.median(draws, axis=0, keepdims=True)
+        )
+        for name, absences in evaluator.absences.items():
+            findings |= absences.findings(name, comparison.likelihood.blocks[name].misfit, noise)
         progress("assessing the posterior")
+        if reduced.projections:
+            made = None if free else runs.points[runs.ok]
+            findings |= judge_loss(reduced, problem, posterior, made, evaluator.recall, rng)
         findings |= assess(problem, posterior, rng)
+        outputs_at = partial(PosteriorOutputs, simulator, runs, rng=rng, model=model)
+        findings |= describe_model_error(problem, posterior, comparison, outputs_at, rng)
     observed = Findings(
         summary={"observations": _counts(comparison)},
         arrays={
@@ -56,7 +69,40 @@ def calibrate(
             }
         },
     )
-    return findings | observed, problem.inputs_of(posterior.chains.flat)
+    return findings | observed, problem.inputs_of(draws)
+
+
+def _pose(
+    calibration: Calibration,
+    comparison: Comparison,
+    simulator: Simulator,
+    evaluator: Journalled | InProcess,
+    rng: np.random.Generator,
+    progress: Callable[[str], None],
+) -> tuple[Problem, Reduced]:
+    """Fit the reducers. Their runs join the warm start, and count against the budget."""
+    inherited = 0 if calibration.samples_model else len(simulator.known().points)
+    reduced = Reduced(comparison.likelihood, comparison.likelihood)
+    if comparison.reducers:
+        progress("fitting the reducer")
+        pilot_rng, noise_rng = rng.spawn(2)
+        pilot = Pilot(simulator.prior, evaluator, getattr(calibration, "budget", None), pilot_rng)
+        reduced = fit_reducers(comparison.likelihood, comparison.reducers, pilot, noise_rng)
+    problem = Problem(
+        prior=reduced.likelihood.prior,
+        inputs=simulator.prior,
+        likelihood=reduced.likelihood,
+        evaluate=partial(evaluator, reduce=reduced),
+        free_to_evaluate=isinstance(evaluator, InProcess),
+        progress=progress,
+    )
+    if isinstance(evaluator, Journalled) and not calibration.samples_model:
+        runs = simulator.runs()
+        spent = simulator.campaign.spent + len(runs.points) - inherited
+        problem = replace(
+            problem, known=(runs.points, evaluator.predict(runs, reduced)), spent=spent
+        )
+    return problem, reduced
 
 
 def _one_thread() -> threadpool_limits:

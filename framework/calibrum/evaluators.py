@@ -1,15 +1,23 @@
 """The callable that a calibration gets: inputs (n, k) to predicted observations (n, m)."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
 
 from calibrum.arrays import Array
+from calibrum.bands import batches
 from calibrum.comparison import Comparison
 from calibrum.contracts.model import Model
 from calibrum.errors import InputError, RunFailed
+from calibrum.feature_tables import Absences
 from calibrum.prior import Prior
 from calibrum.simulator import Runs, Simulator
 from calibrum.stage import Findings
 from calibrum.summary import describe_failures
+
+Reduce: TypeAlias = Callable[[Array], Array]
+"""Applied to predictions a few at a time, so that a large batch is never held in full."""
 
 _FAILURES_KEPT = 10_000
 
@@ -20,33 +28,41 @@ class Journalled:
     def __init__(self, simulator: Simulator, comparison: Comparison) -> None:
         self._simulator = simulator
         self._comparison = comparison
-        self._matched = False
+        self._matched: set[int] = set()
+        self.absences = {name: Absences(t.measured) for name, t in comparison.features.items()}
 
-    def __call__(self, inputs: Array) -> Array:
-        return self._predict(self._simulator.run(inputs))
+    def __call__(self, inputs: Array, reduce: Reduce = np.asarray) -> Array:
+        return self.predict(self._simulator.run(inputs), reduce)
 
-    def recall(self) -> tuple[Array, Array]:
-        """Inputs and predictions of the warm-start runs."""
-        runs = self._simulator.known()
-        return runs.points, self._predict(runs)
+    def recall(self, inputs: Array) -> Array:
+        """The full predictions at points of `Simulator.runs`, with no word to the campaign."""
+        runs = self._simulator.runs()
+        records = dict(zip(map(bytes, runs.points), runs.records, strict=True))
+        return self.predict(Runs(inputs, [records[bytes(point)] for point in inputs]))
+
+    def predict(self, runs: Runs, reduce: Reduce = np.asarray) -> Array:
+        """The predictions of runs that have been made. A failed row is NaN."""
+        width = reduce(self._comparison.likelihood.observed[None]).shape[1]
+        predicted = np.full((len(runs.points), width), np.nan)
+        mismatch = None
+        for row in np.flatnonzero(runs.ok):
+            record = runs.records[row]
+            absences = None if id(record) in self._matched else self.absences
+            try:
+                full = self._comparison.predict_run(record.outputs(), absences)
+            except RunFailed as error:
+                self._simulator.reject(record, str(error))
+                mismatch = error
+            else:
+                predicted[row] = reduce(full[None])[0]
+                self._matched.add(id(record))
+        if mismatch and not self._matched:
+            raise InputError(f"no run can be compared with the measurements: {mismatch}")
+        return predicted
 
     def findings(self) -> Findings:
         """Nothing: the simulator itself accounts for journalled runs."""
         return Findings()
-
-    def _predict(self, runs: Runs) -> Array:
-        predicted = np.full((len(runs.points), len(self._comparison.likelihood.observed)), np.nan)
-        mismatch = None
-        for row in np.flatnonzero(runs.ok):
-            try:
-                predicted[row] = self._comparison.predict_run(runs.records[row].outputs())
-                self._matched = True
-            except RunFailed as error:
-                self._simulator.reject(runs.records[row], str(error))
-                mismatch = error
-        if mismatch and not self._matched:
-            raise InputError(f"no run can be compared with the measurements: {mismatch}")
-        return predicted
 
 
 class InProcess:
@@ -59,20 +75,16 @@ class InProcess:
         self._calls = 0
         self._failures = 0
         self._failed = np.empty((0, prior.dimension))
+        self.absences = {name: Absences(t.measured) for name, t in comparison.features.items()}
 
-    def __call__(self, inputs: Array) -> Array:
-        outputs = self._model.run_batch(self._prior.values(inputs))
-        try:
-            predicted = self._comparison.predict(outputs)
-        except RunFailed as error:
-            raise InputError(str(error)) from None
-        failed = ~np.isfinite(predicted).all(axis=1)
-        self._calls += len(inputs)
-        if failed.any():
-            predicted[failed] = np.nan
-            self._failures += int(failed.sum())
-            self._failed = np.concatenate([self._failed, inputs[failed]])[-_FAILURES_KEPT:]
-        return predicted
+    def __call__(self, inputs: Array, reduce: Reduce = np.asarray) -> Array:
+        sizes = [len(rows.measured) for rows in self._comparison.rows.values()]
+        parts = batches(len(inputs), sum(sizes)) or [slice(None)]
+        return np.concatenate([reduce(self._predict(inputs[rows])) for rows in parts])
+
+    def recall(self, inputs: Array) -> Array:
+        """The full predictions at any points."""
+        return self(inputs)
 
     def findings(self) -> Findings:
         """The count of evaluations so far, and where the latest failures were."""
@@ -82,3 +94,17 @@ class InProcess:
         values = self._prior.values(self._failed)
         failures = describe_failures({"an output is not finite": self._failures}, values)
         return Findings({"runs": runs, "failures": failures}, {"failed_points": values})
+
+    def _predict(self, inputs: Array) -> Array:
+        outputs = self._model.run_batch(self._prior.values(inputs))
+        try:
+            predicted = self._comparison.predict(outputs, self.absences)
+        except RunFailed as error:
+            raise InputError(str(error)) from None
+        failed = ~np.isfinite(predicted).all(axis=1)
+        self._calls += len(inputs)
+        if failed.any():
+            predicted[failed] = np.nan
+            self._failures += int(failed.sum())
+            self._failed = np.concatenate([self._failed, inputs[failed]])[-_FAILURES_KEPT:]
+        return predicted

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, model_validator
 
 from calibrum.arrays import Array
 from calibrum.contracts.noise import Measurements, Noise
-from calibrum.contracts.reducer import Reducer
+from calibrum.contracts.reducer import FeatureReducer, Reducer
 from calibrum.errors import InputError
 from calibrum.options import StudyPath
 from calibrum.tables import TableLayout, read_table
@@ -26,8 +26,9 @@ class Observation(TableLayout):
 
     file: StudyPath | None = None
     """A text, CSV or .xlsx table. Without it, `value` and `along` hold the numbers themselves."""
-    value: _Numbers
-    """The column of measurements: a header name, or an index from 0. Empty cells are left out."""
+    value: _Numbers = None
+    """The column of measurements: a header name, or an index from 0. Empty cells are left out.
+    It is required, unless a feature reducer holds the measured numbers."""
     along: _Numbers = None
     """The column of their coordinates, or a list of columns."""
     output: str | None = None
@@ -41,6 +42,8 @@ class Observation(TableLayout):
 
     @model_validator(mode="after")
     def _columns_need_a_file(self) -> Self:
+        if self.value is None and (self.file or not isinstance(self.reducer, FeatureReducer)):
+            raise InputError("the key 'value' is missing")
         named = [self.value, *self._along_columns] if self.file else self.noise.columns()
         if self.file is None and (named or isinstance(self.value, str)):
             raise InputError("a column is named, but the key 'file' is missing")

@@ -137,8 +137,9 @@ class Study:
         self.model, self.design = tables.model, tables.design
         self.prior = Prior(tables.parameters, tables.dependence)
         """The prior of every parameter."""
+        together = tables.calibration.reducer if tables.calibration else None
         self.comparison = (
-            Comparison(tables.observations, self.prior) if tables.observations else None
+            Comparison(tables.observations, self.prior, together) if tables.observations else None
         )
         noise = self.comparison.likelihood.parameters if self.comparison else ()
         self.inputs = self.prior.subset(self.prior.marginals.keys() - noise)
@@ -159,6 +160,8 @@ class Study:
             raise InputError("parameters: the model has no uncertain parameter")
         if self.calibration and not self.comparison:
             raise InputError("[calibration] needs measurements: add an [observations.<name>] table")
+        if self.calibration and self.comparison:
+            self.comparison.check_reducers(self.calibration, self.inputs.dimension)
         point = self.prior.sample(1, np.random.default_rng(0))
         values = self.prior.values(point)
         self.model.check({name: values[name].shape[1:] for name in self.inputs.marginals})

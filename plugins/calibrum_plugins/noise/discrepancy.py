@@ -8,8 +8,17 @@ import numpy as np
 from pydantic import PositiveFloat, model_validator
 from scipy.linalg import cholesky, solve_triangular
 
-from calibrum import Array, InputError, Likelihood, Measurements, Misfit, Noise, Scale, Values
-from calibrum.noise_root import NoiseRoot
+from calibrum import (
+    Array,
+    InputError,
+    Likelihood,
+    Measurements,
+    Misfit,
+    Noise,
+    NoiseRoot,
+    Scale,
+    Values,
+)
 from calibrum_plugins.noise.correlated import Correlated
 from calibrum_plugins.noise.trend import TrendMisfit
 from calibrum_plugins.numerics.kernels import KERNELS, KernelName, dot_product
@@ -83,16 +92,11 @@ class Discrepancy(Noise):
 
         return Optimised.of(likelihood)
 
-    def structure(self, left: Array, right: Array, shape: float) -> Array:
-        """The part (n, m) of the covariance that depends on the length or the centre."""
-        if self.kernel == "dot-product":
-            return dot_product(left, right, shape)
-        return KERNELS[self.kernel].matrix(left, right, shape)
-
     def covariance(self, left: Array, right: Array, amplitude: float, shape: float) -> Array:
         """The covariance (n, m) of the model's error between two sets of coordinates."""
-        structure = self.structure(left, right, shape)
-        return amplitude**2 + structure if self.is_trend else amplitude**2 * structure
+        if self.kernel == "dot-product":
+            return amplitude**2 + dot_product(left, right, shape)
+        return amplitude**2 * KERNELS[self.kernel].matrix(left, right, shape)
 
 
 @dataclass(frozen=True)

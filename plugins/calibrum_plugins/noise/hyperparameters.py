@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from calibrum import Array, InputError, Likelihood, Prior, Values
 from calibrum_plugins.noise.discrepancy import Discrepancy, DiscrepancyMisfit
 from calibrum_plugins.noise.lattice import Axis, Objective, maximise
-from calibrum_plugins.noise.spectra import Spectra
+from calibrum_plugins.noise.scans import Scanner
 
 _MOST_SHARED = 6
 _BATCH_VALUES = 20_000
@@ -96,7 +96,7 @@ class Group:
 
     def _objective(self, predicted: Array, values: Values) -> Objective:
         scans = [
-            (misfit.noise, self._spectra[name].scan(predicted[:, rows], values))
+            (misfit.noise, self._scanners[name].scan(predicted[:, rows], values))
             for name, (misfit, rows) in self.tables.items()
         ]
 
@@ -122,5 +122,5 @@ class Group:
         return [misfit.noise for misfit, _ in self.tables.values()]
 
     @cached_property
-    def _spectra(self) -> dict[str, Spectra]:
-        return {n: Spectra(m, self._nodes(m.noise.shape)) for n, (m, _) in self.tables.items()}
+    def _scanners(self) -> dict[str, Scanner]:
+        return {n: Scanner.of(m, self._nodes(m.noise.shape)) for n, (m, _) in self.tables.items()}

@@ -18,7 +18,8 @@ Objective: TypeAlias = Callable[[Array, Array], Array]
 
 _TAIL = 1e-5
 _WIDEST_LOG_STEP = 0.06
-_MOST_INTERVALS = 128
+_MOST_LOG_STEPS = 256
+_EQUAL_STEPS = 2**14
 _MOST_STARTS = 130
 
 
@@ -36,9 +37,9 @@ class Axis:
         low, high = np.where(np.isfinite(ends) & ((ends > 0) | (not scale)), ends, near_ends)
         if scale:
             doublings = np.ceil(np.log2(np.log(high / low) / _WIDEST_LOG_STEP))
-            nodes = np.geomspace(low, high, int(np.clip(2**doublings, 16, _MOST_INTERVALS)) + 1)
+            nodes = np.geomspace(low, high, int(np.clip(2**doublings, 16, _MOST_LOG_STEPS)) + 1)
         else:
-            nodes = np.linspace(low, high, _MOST_INTERVALS + 1)
+            nodes = np.linspace(low, high, _EQUAL_STEPS + 1)
         # A hair inside the bounds, where rounding cannot make the density zero.
         inside = nodes + 1e-9 * (nodes[len(nodes) // 2] - nodes)
         return cls(nodes, prior.log_density(inside))

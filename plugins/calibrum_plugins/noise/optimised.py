@@ -26,8 +26,8 @@ class Optimised(Likelihood):
     groups: tuple[Group, ...] = ()
     fixed: Mapping[int, Array] = field(default_factory=dict)
     """The node at which each KOH group, by its number, has been fixed."""
-    history: list["Optimised"] = field(default_factory=list)
-    """What `tuned` has returned."""
+    history: list[Likelihood] = field(default_factory=list)
+    """What `tuned` has returned, so that no calibration has to report it."""
 
     @classmethod
     def of(cls, likelihood: Likelihood) -> Likelihood:

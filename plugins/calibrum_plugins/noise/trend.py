@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibrum import Array, Measurements, Misfit, Scale, Values
-from calibrum.noise_root import NoiseRoot
+from calibrum import Array, Measurements, Misfit, NoiseRoot, Scale, Values
 
 
 @dataclass(frozen=True)

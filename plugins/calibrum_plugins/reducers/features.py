@@ -6,8 +6,17 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, ValidationInfo, field_validator, model_validator
 
-from calibrum import Array, InputError, RunFailed, Series, import_file, resolve_path, suggest
-from calibrum.contracts.reducer import FeatureReducer, Features
+from calibrum import (
+    Array,
+    FeatureReducer,
+    Features,
+    InputError,
+    RunFailed,
+    Series,
+    import_file,
+    resolve_path,
+    suggest,
+)
 from calibrum_plugins.reducers.pulse import DURATIONS, FEATURES, TIMES, describe_pulses
 
 # A solver's last step may fall a little short of the end that it was asked for.

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import svd
 
-from calibrum import Array, InputError, Prior, Snapshots
-from calibrum.noise_root import NoiseRoot
+from calibrum import Array, InputError, NoiseRoot, Prior, Snapshots
 
 # The distance of a run from a plane, in noise sds, below which rounding may be all that it is.
 _FLAT = 1e-2

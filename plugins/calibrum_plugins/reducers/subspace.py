@@ -47,7 +47,7 @@ class SubspaceReducer(Reducer):
     """The mutual information, in nats, that the best subspace of the chosen rank may leave out."""
     runs: Annotated[int, Field(ge=2)] | None = None
     """How many prior runs to learn from. By default 3 more than the inputs if those show the model
-    to be linear; otherwise twice the rank."""
+    to be linear; otherwise twice the rank that meets `tolerance`, but no more than twice `rank`."""
 
     @abstractmethod
     def directions(self, moments: Moments, observed: Array | None, rank: int) -> Array:
@@ -72,12 +72,11 @@ class SubspaceReducer(Reducer):
         moments = Moments.of(so_far)
         if moments.linear or len(moments.spreads) < len(so_far.outputs) - 2:
             return 0  # Further runs would add no direction.
+        count, useful = len(so_far.outputs), moments.rank_for(self.tolerance)
         if self.rank:
-            return 2 * max(self.rank, dimension + 1)
-        needed = 2 * moments.rank_for(self.tolerance)
+            return max(self.rank + 1, 2 * min(self.rank, useful))
         # Growing by half at least keeps the rounds few.
-        grown = max(needed, len(so_far.outputs) * 3 // 2) if needed > len(so_far.outputs) else 0
-        return min(grown, 20 * (dimension + 1))
+        return min(max(2 * useful, count * 3 // 2), 20 * (dimension + 1)) * (2 * useful > count)
 
     def restore(self, state: Tree) -> Subspace:
         return Subspace(**state)
