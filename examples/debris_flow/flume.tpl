@@ -1,0 +1,5 @@
+m_crit = {{ m_crit }}
+kref = {{ kref }}
+mu = {{ mu }}
+phi = {{ phi }}
+alpha_c = {{ alpha_c }}
