@@ -8,4 +8,5 @@ def calibrum_models() -> Registrations:
     return {
         "python": f"{__name__}.python:Python",
         "command": f"{__name__}.command:Command",
+        "manual": f"{__name__}.manual:Manual",
     }

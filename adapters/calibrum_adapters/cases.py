@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import StringConstraints
 
-from calibrum import InputError, RunFailed, Values
-from calibrum.contracts.model import Model, RunContext
+from calibrum import InputError, Model, RunContext, RunFailed, Values
 
 CaseName = Annotated[str, StringConstraints(pattern=r"^\w[\w-]*$")]
 

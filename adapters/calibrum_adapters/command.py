@@ -11,19 +11,22 @@ from typing import Any, ClassVar
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from calibrum import (
+    LOG,
     InputError,
+    OutputError,
     Outputs,
     Reader,
+    RunContext,
     RunFailed,
     StudyPath,
     Values,
     resolve_path,
     suggest,
 )
-from calibrum.contracts.model import LOG, OutputError, RunContext
-from calibrum_adapters import programs, templates
+from calibrum_adapters import programs
 from calibrum_adapters.cases import ModelWithCases
 from calibrum_adapters.inputs import Inputs
+from calibrum_adapters.templates import HELPERS, Template, fill, from_file, from_word
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ class Command(ModelWithCases):
         inside = sorted(self.contents.iterdir()) if self.contents else []
         links = {source.name: source for source in self.links}
         copies = {s.name: s for s in [*inside, *self.files] if s.name not in links}
-        filled = {name: templates.from_file(source) for name, source in self.templates.items()}
+        filled = {name: from_file(source) for name, source in self.templates.items()}
         return Inputs(copies, links, filled)
 
     def steps(self) -> list[list[str]]:
@@ -107,21 +110,28 @@ class Command(ModelWithCases):
             raise InputError("model: the key 'command' is missing")
         return self.command if isinstance(self.command[0], list) else [self.command]
 
+    def used_templates(self) -> list[Template]:
+        """Every template through which a value can reach the solver."""
+        words = [word for step in self.steps() for word in step] + list(map(str, self.env.values()))
+        return [*(from_word(w) for w in words if "{{" in w), *self.inputs().templates.values()]
+
     def check_names(self, names: list[str]) -> None:
         """Raise `InputError` unless the solver takes just these parameters and case values."""
-        words = [word for step in self.steps() for word in step] + list(map(str, self.env.values()))
-        used = [templates.from_word(word) for word in words if "{{" in word]
-        used += self.inputs().templates.values()
+        used = self.used_templates()
         for template in used:
-            for name in sorted(template.names - {*names, *templates.HELPERS}):
+            for name in sorted(template.names - {*names, *HELPERS}):
                 hint = suggest(name, names)
                 raise InputError(f"{template.label}: '{name}' is not a parameter; {hint}")
         for name in names:
             if not any(name in template.names for template in used):
-                raise InputError(
-                    f"the solver never receives '{name}': no template, argument or env value "
-                    f"holds {{{{ {name} }}}}, and no noise table names it"
-                )
+                self.unused(name)
+
+    def unused(self, name: str) -> None:
+        """Deal with a parameter that no template uses."""
+        raise InputError(
+            f"the solver never receives '{name}': no template, argument or env value holds "
+            f"{{{{ {name} }}}}, and no noise table names it"
+        )
 
     def prepare(self, values: Values, folder: Path) -> None:
         """Write any further input, once `inputs` are in the folder."""
@@ -153,6 +163,7 @@ class Command(ModelWithCases):
             raise InputError("model.outputs is empty; add a table such as [model.outputs.head]")
         if not all(-len(plan.steps) <= index < len(plan.steps) for index in self.parallel_steps):
             raise InputError(f"model.parallel_steps: there are only {len(plan.steps)} commands")
+        programs.require_script(plan.steps[0], {**plan.provided, **plan.inputs.templates})
         for index, (program, *_) in enumerate(plan.steps):
             file = self._program(program, plan)
             # A template, or an earlier command, may be what makes the program.
@@ -206,10 +217,10 @@ class Command(ModelWithCases):
         stale = [path for reader in self.outputs.values() for path in _present(reader, folder)]
         for path in stale:
             os.utime(path, ns=(0, 0))
-        env = {name: templates.fill(str(text), values) for name, text in self.env.items()}
+        env = {name: fill(str(text), values) for name, text in self.env.items()}
         parallel = {index % len(plan.steps) for index in self.parallel_steps}
         for index, step in enumerate(plan.steps):
-            words = [templates.fill(word, values) for word in step]
+            words = [fill(word, values) for word in step]
             try:
                 context.execute(words, env=env, parallel=index in parallel)
             except RunFailed as error:

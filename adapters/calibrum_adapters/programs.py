@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path, PurePath
 
 from calibrum import InputError
@@ -55,6 +55,16 @@ def program_file(program: str, provided: Mapping[str, Path], search: str | None)
         return Path(found).absolute() if found else None
     file = Path(program) if program.startswith("/") else source_of(program, provided)
     return file if file and file.exists() else None
+
+
+def require_script(step: list[str], provided: Collection[str]) -> None:
+    """Raise `InputError` if a located command gives its interpreter a script that is nowhere."""
+    interpreted = len(step) > 1 and _INTERPRETER.fullmatch(Path(step[0]).name)
+    if not interpreted or step[1].startswith("-") or "{{" in step[1]:
+        return
+    script = Path(step[1])
+    if not (script.exists() if script.is_absolute() else any(map(script.is_relative_to, provided))):
+        raise InputError(f"cannot start '{script}': there is no such script beside the study")
 
 
 def require_startable(program: str, file: Path | None) -> None:

@@ -13,6 +13,7 @@ from pydantic import Field, PrivateAttr, ValidationInfo, field_validator
 from calibrum import (
     InputError,
     Outputs,
+    RunContext,
     Series,
     StudyPath,
     Values,
@@ -20,7 +21,6 @@ from calibrum import (
     resolve_path,
     suggest,
 )
-from calibrum.contracts.model import RunContext
 from calibrum_adapters.cases import ModelWithCases
 
 _LENT = ("folder", "comm", "state")

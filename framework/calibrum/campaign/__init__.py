@@ -2,7 +2,7 @@
 
 from calibrum.campaign.campaign import Campaign
 from calibrum.campaign.conduct import conduct
-from calibrum.campaign.mpi import is_coordinator
+from calibrum.campaign.mpi import is_coordinator, under_launcher
 from calibrum.campaign.record import Record
 from calibrum.campaign.settings import Settings
 from calibrum.campaign.stopping import Stopped
@@ -17,4 +17,5 @@ __all__ = [
     "is_coordinator",
     "read_folder",
     "try_once",
+    "under_launcher",
 ]

@@ -5,30 +5,38 @@ from collections.abc import Callable, Sequence
 
 from calibrum.arrays import Values
 from calibrum.campaign.dispatch import Dispatcher, Job
-from calibrum.campaign.ledger import Ledger, Trail
+from calibrum.campaign.ledger import Ledger
 from calibrum.campaign.packing import pack_values
 from calibrum.campaign.record import Record
+from calibrum.errors import CalibrumError
 
 
 class Diverged(BaseException):
     """Replay has left its recorded path. It is no `Exception`, so that no algorithm catches it."""
 
 
+class RunsNeeded(CalibrumError):
+    """An offline campaign was asked for runs that the journal lacks."""
+
+    def __init__(self, values: list[Values]) -> None:
+        super().__init__(f"the study needs {len(values)} more runs; `calibrum export` lists them")
+        self.values = values
+
+
 class Campaign:
     """Answers from the journal whatever it has already run, and runs the rest."""
 
     def __init__(
-        self,
-        ledger: Ledger,
-        trail: Trail,
-        dispatcher: Dispatcher,
-        *,
-        ordered: bool,
-        retry_failed: bool,
-        on_batch: Callable[[int], None],
+        self, ledger: Ledger, dispatcher: Dispatcher, on_round: Callable[[int], None]
     ) -> None:
-        self._ledger, self._trail, self._dispatcher = ledger, trail, dispatcher
-        self._ordered, self._retry_failed, self._on_batch = ordered, retry_failed, on_batch
+        """`on_round` hears the size of each round of an adaptive method, after its first."""
+        if not ledger.trail:
+            ledger.write("path")
+        assert ledger.trail
+        self._ledger, self._trail, self._dispatcher = ledger, ledger.trail, dispatcher
+        self._on_round = on_round
+        # Until a run succeeds, failures say more about the set-up than about their points.
+        self._retry_failed = dispatcher.settings.retry_failed or not dispatcher.proven
         self._used: dict[bytes, Record] = {}
         self._step: int | None = None
 
@@ -59,12 +67,19 @@ class Campaign:
 
     def run(self, values: Sequence[Values]) -> list[Record]:
         """One record for each set of values, in order. Equal values are run once."""
-        keys = [pack_values(row, self._ordered) for row in values]
+        ordered = self._dispatcher.model.ordered
+        keys = [pack_values(row, ordered) for row in values]
         self._follow(keys)
         runs = self._ledger.runs
         owed = {key: row for key, row in zip(keys, values, strict=True) if self._is_owed(key)}
+        if owed and self._dispatcher.settings.offline:
+            for key in owed:
+                self._ledger.write("wanted", key)
+            raise RunsNeeded(list(owed.values()))
         if owed:
-            self._on_batch(len(owed))
+            self._ledger.write("batch", runs=len(owed))
+            if self._step and self._step > 1:
+                self._on_round(len(keys))
             # Points that have never been tried go first: they may show that the solver works.
             self._dispatcher.complete(Job(k, owed[k]) for k in sorted(owed, key=runs.__contains__))
         records = [runs.get(key) or self._ledger.interrupted[key] for key in keys]

@@ -49,8 +49,6 @@ def conduct(
             if status := crew.serve(local_files):
                 raise SystemExit(status)
             return
-        if mpi.launched_size() == 1 and settings.workers is None and not settings.executor:
-            settings = settings.model_copy(update={"workers": 1})
         status = 1
         try:
             identity = Identity(model)
@@ -65,7 +63,7 @@ def conduct(
                     try:
                         alarm.urgent = True
                         alarm.check()
-                        _replay(model, settings, ledger, dispatcher, job, notify)
+                        _replay(ledger, dispatcher, job, notify)
                     except Halt:
                         dispatcher.pardon()
                         raise Stopped(
@@ -96,21 +94,17 @@ def _join(world: mpi.World, model: Model, alarm: Alarm) -> Crew:
 
 
 def _replay(
-    model: Model,
-    settings: Settings,
     ledger: Ledger,
     dispatcher: Dispatcher,
     job: Callable[[Campaign], None],
     notify: Callable[[str], None],
 ) -> None:
     _read_again(ledger, dispatcher)
-    # Until a run succeeds, failures say more about the set-up than about their points.
-    retry_failed = settings.retry_failed or not dispatcher.proven
-    told = not (settings.workers or mpi.world())
+    told = not (dispatcher.settings.workers or mpi.world())
 
-    def on_batch(size: int) -> None:
+    def on_round(size: int) -> None:
         nonlocal told
-        if not told and size < dispatcher.slots and ledger.trail and len(ledger.trail.steps) > 1:
+        if not told and size < dispatcher.slots:
             told = True
             notify(
                 f"a round of {size} runs leaves {dispatcher.slots - size} of {dispatcher.slots} "
@@ -118,12 +112,8 @@ def _replay(
             )
 
     while True:
-        if not ledger.trail:
-            ledger.write("path")
-        assert ledger.trail
-        options = {"ordered": model.ordered, "retry_failed": retry_failed}
         try:
-            return job(Campaign(ledger, ledger.trail, dispatcher, **options, on_batch=on_batch))
+            return job(Campaign(ledger, dispatcher, on_round))
         except Diverged:
             notify(f"the study takes a new course, from all {len(ledger.runs)} stored runs")
             ledger.trail = None

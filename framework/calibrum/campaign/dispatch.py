@@ -19,8 +19,7 @@ from calibrum.errors import CalibrumError
 
 _INTERRUPTIONS = 3
 """A run that is interrupted this often in one call, as by a lack of memory, waits for the next."""
-_VECTOR = 256
-"""Runs per call of a vectorised model. It is fixed, because rounding may depend on it."""
+_BUNDLE_SECONDS, _BUNDLE_BYTES, _VECTOR = 0.02, 16_000_000, 1024
 _SUSPECT = 5.0
 """A scheduler signals a job's processes in no set order, so a failure this many seconds before
 a signal may have been its doing."""
@@ -53,7 +52,7 @@ class Dispatcher:
         alarm: Alarm,
         on_run: Callable[[Record], None],
     ) -> None:
-        self._model, self._identity, self._settings = model, identity, settings
+        self.model, self._identity, self.settings = model, identity, settings
         self._ledger, self._pool, self._alarm, self._on_run = ledger, pool, alarm, on_run
         self._root = f"{ledger.folder}/{RUNS}/"
         self._waiting: deque[Job] = deque()
@@ -64,24 +63,32 @@ class Dispatcher:
         self._fault: Exception | None = None
         self._failures: deque[tuple[float, Job, Outcome]] = deque(maxlen=4 * pool.slots)
         self._first_failures: list[Record] = []
-        self.proven = any(record.status == "ok" for record in ledger.runs.values())
-        """Whether the solver has ever succeeded."""
+        self._vectorized, self._bundled = model.vectorized, not (model.external or model.uses_comm)
+        self._width = next((record.length for record in ledger.runs.values() if record.length), 0)
         self.slots = pool.slots
         self.pending = 0
         self.made: set[bytes] = set()
+
+    @property
+    def proven(self) -> bool:
+        """Whether the solver has ever succeeded."""
+        return self._width > 0
 
     def complete(self, jobs: Iterable[Job]) -> None:
         """Return when the ledger has them all."""
         self._waiting.extend(jobs)
         self.pending = len(self._waiting)
-        # An exception at a random point of this loop could lose a finished run.
-        self._alarm.urgent = isinstance(self._pool, InlinePool)
         while self._busy or (self._waiting and not self._fault):
+            # An exception at a random point of this loop could lose a finished run.
+            self._alarm.urgent = False
             self._hand_out()
+            self._alarm.urgent = isinstance(self._pool, InlinePool)
             report = self._pool.collect(0.1) if self._busy else None
-            self._alarm.check()
-            if report:
+            self._alarm.urgent = False
+            # A signal may have reached the solver too, and cut its output short.
+            if report and self._alarm.cause in ("", WALLTIME):
                 self._settle(report)
+            self._alarm.check()
         self._alarm.urgent = True
         self._alarm.check()
         if self._fault:
@@ -105,8 +112,8 @@ class Dispatcher:
                 )
             self._watched = start + 0.02 + 100 * (time.monotonic() - start)
         while self._waiting and self._free and not self._fault:
-            share = min(self._bundle, -(-self.pending // self.slots))
-            size = _VECTOR if self._model.vectorized else share
+            if not (size := self._bundle_size()):
+                return
             jobs = [self._waiting.popleft()]
             while len(jobs) < size and self._waiting and not jobs[0].alone:
                 jobs.append(self._waiting.popleft())
@@ -114,8 +121,16 @@ class Dispatcher:
             self._busy[slot] = jobs
             self._pool.submit(slot, self._tasks(jobs))
 
+    def _bundle_size(self) -> int:
+        """Runs that are quicker than a message travel together."""
+        room = max(1, _BUNDLE_BYTES // (self._width + 1))
+        if self._vectorized:
+            # Rounding may depend on the size of a call, so that must not depend on timing.
+            return min(room, _VECTOR) if self.proven else int(not self._busy)
+        return min(room, self._bundle, -(-self.pending // self.slots))
+
     def _tasks(self, jobs: list[Job]) -> list[Task]:
-        settings, kept, call = self._settings, self._ledger.kept, self._ledger.call["number"]
+        settings, kept, call = self.settings, self._ledger.kept, self._ledger.call["number"]
         full = settings.keep == "read" and kept["files"] >= settings.keep_files
         keep, room = "none" if full else settings.keep, settings.keep_size - kept["size"]
         for job in jobs:
@@ -145,31 +160,28 @@ class Dispatcher:
         self._unsynced += seconds
         self._ledger.journal.flush(sync=self._unsynced > 1)
         self._unsynced *= self._unsynced <= 1
-        # Runs that are quicker than a message travel in bundles, of 20 ms and 4 MB at most.
-        if outcomes and not (self._model.external or self._model.uses_comm):
-            fit = min(0.02 / (seconds + 1e-9) * len(outcomes), 4e6 / (len(outcomes[0].outputs) + 1))
-            self._bundle = int(min(fit, 4 * self._bundle, 2000)) if fit > 20 else 1
+        if outcomes and self._bundled:
+            fit = int(_BUNDLE_SECONDS * len(outcomes) / (seconds + 1e-9))
+            self._bundle = min(fit, 4 * self._bundle, 2000) if fit > 20 else 1
         for record in filter(None, records):
             self.pending -= 1
             self._on_run(record)
         # Failures are often quicker than successes, so it is the first to start that count.
-        if not self.proven and len(self._first_failures) >= self._settings.give_up_after:
+        if not self.proven and len(self._first_failures) >= self.settings.give_up_after:
             raise self._hopeless()
 
     def _record(self, job: Job, outcome: Outcome) -> Record | None:
+        self._width = self._width or len(outcome.outputs)
         if job.unread:
             self.pending -= 1
             read = {name: getattr(outcome, name) for name in ("status", "reason", "outputs")}
             outcome = job.unread.outcome._replace(solved=True, **read)
             self._ledger.add(job.key, job.folder, outcome, reread=True)
-            self.proven |= outcome.status == "ok"
             return None
-        if outcome.status == "ok":
-            self.proven = True
-        else:
+        if outcome.status != "ok":
             job.failures += outcome.status == "failed"
             job.interruptions += outcome.status == "interrupted"
-            if (outcome.status == "failed" and job.failures <= self._settings.retries) or (
+            if (outcome.status == "failed" and job.failures <= self.settings.retries) or (
                 outcome.status == "interrupted" and job.interruptions < _INTERRUPTIONS
             ):
                 job.alone = True
@@ -179,7 +191,7 @@ class Dispatcher:
         self.made.add(job.key)
         if outcome.status == "failed":
             self._failures.append((time.monotonic(), job, outcome))
-        if outcome.status != "ok" and job.serial <= self._settings.give_up_after:
+        if outcome.status != "ok" and job.serial <= self.settings.give_up_after:
             self._first_failures.append(record)
         return record
 

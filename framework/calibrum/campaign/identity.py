@@ -1,6 +1,6 @@
 """Fingerprints of a solver: equal only if stored runs still hold."""
 
-import ast
+import copyreg
 import hashlib
 import io
 import logging
@@ -18,6 +18,7 @@ import numpy as np
 
 from calibrum.contracts.model import Model
 from calibrum.errors import InputError
+from calibrum.neighbours import local_imports, module_files
 from calibrum.options import Options
 
 _OURS = ("calibrum", "calibrum_plugins", "calibrum_adapters")
@@ -29,6 +30,7 @@ class Identity:
 
     def __init__(self, model: Model) -> None:
         self._files: dict[Path, tuple[tuple[int, int], str]] = {}
+        self._seen: dict[int, tuple[Any, str]] = {}
         self.parts: dict[str, str] = {}
         for label, part in model.identity().items():
             if part is not None:
@@ -78,15 +80,22 @@ class Identity:
             raise InputError(f"cannot read {path}: {error.strerror}") from error
         return self._files[path][1]
 
-    def _digest(self, value: Any, within: tuple[int, ...] = ()) -> str:
+    def _digest(self, value: Any) -> str:
         if isinstance(value, str | bytes | int | float | complex | Path | None):
-            return _hash(value)
-        if id(value) in within:
-            return f"cycle {within.index(id(value))}"
+            return repr(value) if isinstance(value, int | float) else _hash(value)
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             return _hash((value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).digest()))
-        digests = [self._digest(part, (*within, id(value))) for part in self._pieces(value)]
-        return _hash(sorted(digests) if isinstance(value, set | frozenset) else digests)
+        if id(value) not in self._seen:
+            self._seen[id(value)] = value, "itself"
+            try:
+                digests = [self._digest(part) for part in self._pieces(value)]
+            except InputError:
+                raise
+            except Exception:
+                digests = [secrets.token_hex()]  # What cannot be seen may have changed.
+            unordered = isinstance(value, set | frozenset)
+            self._seen[id(value)] = value, _hash(sorted(digests) if unordered else digests)
+        return self._seen[id(value)][1]
 
     def _pieces(self, value: Any) -> Iterator[Any]:
         """What an object consists of. Local code is followed; installed code is only named."""
@@ -120,27 +129,34 @@ class Identity:
 
     def _function(self, function: FunctionType) -> Iterator[Any]:
         module = sys.modules.get(function.__module__)
-        yield [cell.cell_contents for cell in function.__closure__ or () if cell != CellType()]
+        cells = [cell.cell_contents for cell in function.__closure__ or () if cell != CellType()]
+        yield cells
         if module and not is_local(module):
             yield function.__qualname__
             return
         yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
         names = sorted(_names(function.__code__))
-        yield {name: function.__globals__[name] for name in names if name in function.__globals__}
+        used = _pick(function.__globals__, names)
+        yield used
+        # A module that is loaded may differ from its file.
+        modules = [m for m in [*cells, *used.values()] if isinstance(m, ModuleType)]
+        yield [_pick(vars(m), names) for m in modules if is_local(m)]
         # The function may import a neighbour only when it is called.
         if file := _file_of(module):
-            yield [self._contents(found) for name in names for found in _sources(file.parent, name)]
+            yield [
+                self._contents(found) for name in names for found in module_files(file.parent, name)
+            ]
 
 
 def _state(value: Any) -> Iterator[Any]:
-    try:
-        reduced = value.__reduce_ex__(4)
-    except Exception:
-        # What cannot be seen may have changed.
-        yield secrets.token_hex()
-    else:
-        parts = [reduced] if isinstance(reduced, str) else reduced
-        yield from (list(part) if isinstance(part, Iterator) else part for part in parts)
+    reduce = copyreg.dispatch_table.get(type(value))
+    reduced = reduce(value) if reduce else value.__reduce_ex__(4)
+    parts = [reduced] if isinstance(reduced, str) else reduced
+    return (list(part) if isinstance(part, Iterator) else part for part in parts)
+
+
+def _pick(namespace: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
+    return {name: namespace[name] for name in names if name in namespace}
 
 
 def _is_data(value: Any) -> bool:
@@ -188,26 +204,3 @@ def is_local(module: ModuleType | None) -> bool:
         return True
     installed = not file or "-packages/" in file or file.startswith(_standard_library())
     return not installed and not _is_ours(name)
-
-
-def local_imports(script: Path) -> list[Path]:
-    """A Python file, and the files beside it that it imports, directly or not."""
-    files = [script]
-    for file in files:
-        try:
-            nodes = list(ast.walk(ast.parse(file.read_bytes()))) if file.suffix == ".py" else []
-        except (SyntaxError, ValueError):
-            continue
-        for node in nodes:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                module = getattr(node, "module", None)
-                for name in [module] if module else [alias.name for alias in node.names]:
-                    files += [f for f in _sources(script.parent, name) if f not in files]
-    return files
-
-
-def _sources(folder: Path, module_name: str) -> list[Path]:
-    top = module_name.partition(".")[0]
-    patterns = [f"{top}.py", f"{top}.*so", f"{top}/**/*.py", f"{top}/**/*.so"]
-    skipped = top in _OURS or not top.isidentifier()
-    return [] if skipped else sorted(file for pattern in patterns for file in folder.glob(pattern))

@@ -5,6 +5,7 @@ one of them can leave the others waiting for ever, so a failed run ends them all
 """
 
 import contextlib
+import os
 import socket
 import subprocess
 import sys
@@ -20,8 +21,8 @@ from calibrum.campaign.mpi import import_mpi, wait_for
 from calibrum.campaign.parcel import Parcel
 from calibrum.campaign.record import Outcome, Task
 from calibrum.campaign.runner import PATIENCE, Runner, explain
-from calibrum.campaign.shell import ProcessShell, RunEnded, ending
-from calibrum.contracts.model import Model
+from calibrum.campaign.shell import ProcessShell, ending
+from calibrum.contracts.model import Model, RunEnded
 from calibrum.errors import CalibrumError, InputError
 
 _PROGRAM = f"import sys; from {__name__} import serve; serve(*sys.argv[1:])"
@@ -31,7 +32,7 @@ class IsolatedRunner:
     """Behaves as a `Runner`, and starts its process again whenever that is lost."""
 
     def __init__(self, model: Model, parcel: Parcel, name: str, hosts: Sequence[str] = ()) -> None:
-        self._model, self._name = model, name
+        self._model, self._name, self._parallel = model, name, model.uses_comm
         self._greeting = parcel, name, hosts
         self._shell = ProcessShell(model, hosts)
         self._link: Connection | None = None
@@ -53,7 +54,7 @@ class IsolatedRunner:
             lost = Outcome(end.status, str(end), started, time.time() - started, worker)
             outcomes = [lost._replace(kept="all") if Path(tasks[0].folder).exists() else lost]
             return outcomes if len(tasks) == 1 else []
-        if self._model.uses_comm and any(outcome.status != "ok" for outcome in outcomes):
+        if self._parallel and any(outcome.status != "ok" for outcome in outcomes):
             self._discard()
         return outcomes
 
@@ -62,15 +63,15 @@ class IsolatedRunner:
         self._shell.close()
 
     def _start(self) -> Connection:
-        parallel = self._model.uses_comm
         with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
             listener.bind(address := f"{folder}/link")
             listener.listen()
             listener.settimeout(0.1)
             command = [sys.executable, "-P", "-u", "-c", _PROGRAM, address]
-            command += [str(self._model.ranks)] if parallel else []
-            # What a model prints must stay out of the results on standard output.
-            self._process = self._shell.start(command, {}, parallel, stdout=2)
+            command += [str(self._model.ranks)] if self._parallel else []
+            self._process = self._shell.start(
+                command, {}, self._parallel, stdout=subprocess.DEVNULL
+            )
             with contextlib.suppress(EOFError, ConnectionError):
                 while self._process.poll() is None:
                     with contextlib.suppress(TimeoutError):
@@ -103,6 +104,7 @@ def _receive(link: Connection) -> Any:
 
 def serve(address: str, ranks: str = "") -> None:
     """The worker's side of the link. With `ranks`, each process of an MPI job runs this."""
+    os.dup2(2, 1)  # What a model prints must stay out of the results on standard output.
     if not ranks:
         link = _connect(address)
         with contextlib.suppress(EOFError, ConnectionError):

@@ -39,7 +39,7 @@ class Journal:
         """How many unreadable stretches `entries` passed on its way to a sound frame."""
         self._write = write
         self._end = len(_FIRST_LINE)
-        self._unwritten: list[bytes] = []
+        self._unwritten = bytearray()
         self._fd = os.open(path, os.O_RDWR | os.O_CREAT if write else os.O_RDONLY, 0o666)
         weakref.finalize(self, os.close, self._fd)
         line = os.pread(self._fd, len(_FIRST_LINE), 0)
@@ -76,22 +76,18 @@ class Journal:
         text = _encode(facts).encode()
         lengths = _LENGTHS.pack(len(text), len(key), len(data), zlib.crc32(data))
         front = _HEAD.pack(_MARK, zlib.crc32(lengths + text + key), lengths) + text + key
-        self._unwritten += (front, data)
-        self._end += len(front) + len(data)
-        return Entry(facts, key, self._end - len(data), len(data))
+        self._unwritten += front + data
+        return Entry(facts, key, self._end + len(self._unwritten) - len(data), len(data))
 
     def flush(self, *, sync: bool = False) -> None:
         """Make the frames safe from a kill, and with `sync`, from a power cut too."""
-        rest = memoryview(b"".join(self._unwritten))
-        self._unwritten.clear()
-        start = self._end - len(rest)
         try:
-            while rest:
-                rest = rest[os.pwrite(self._fd, rest, self._end - len(rest)) :]
+            while self._unwritten:
+                written = os.pwrite(self._fd, self._unwritten, self._end)
+                self._end, self._unwritten = self._end + written, self._unwritten[written:]
             if sync:
                 os.fsync(self._fd)
         except OSError as error:
-            self._end = start
             raise CalibrumError(
                 f"cannot write {self.path}: {error.strerror}. The runs recorded so far are safe; "
                 "make room, and run the same command again"

@@ -66,9 +66,9 @@ def launcher_command(model: Model, hosts: Sequence[str] = ()) -> list[str]:
     if not any(_PLACEHOLDER.search(word) or word in ("-n", "-np") for word in words):
         words = [*words, "-n", "{ranks}"]
         if Path(words[0]).name == "srun":
-            # The campaign's own ranks hold the slots, asleep, so this step must share them.
-            words += ["--overlap", "--cpus-per-task={threads}"]
-            words += [f"--nodes={len(counts)}", "--nodelist={nodes}"] if hosts else []
+            # Under MPI the campaign's own ranks hold the slots, asleep, and must share them.
+            shared = ["--overlap", "--cpu-bind=none", f"-N{len(counts)}", "--nodelist={nodes}"]
+            words += shared if hosts else ["--exact", "--cpus-per-task={threads}"]
         elif hosts:
             words += ["-host", "{hosts}"]
     return [_PLACEHOLDER.sub(lambda match: facts[match[1]], word) for word in words]

@@ -55,6 +55,10 @@ class Ledger:
         self.trail: Trail | None = None
         self.made = 0
         """How many of `runs` were made for this version of the study."""
+        self.owed = 0
+        """How many runs of the latest batch have not ended."""
+        self.wanted: list[bytes] = []
+        """The runs that were asked for while offline."""
         self._source = self.journal.read
         self._root = f"{folder}/{RUNS}/"
         self._holds = self._same_reading = self._same_version = False
@@ -65,9 +69,9 @@ class Ledger:
         for entry in self.journal.entries():
             self._note(entry)
 
-    def write(self, kind: str, **facts: Any) -> None:
+    def write(self, kind: str, key: bytes = b"", **facts: Any) -> None:
         """Append anything but a run."""
-        self._note(self.journal.append({"type": kind, **facts}))
+        self._note(self.journal.append({"type": kind, **facts}, key))
         self.journal.flush()
 
     def add(self, key: bytes, folder: str, outcome: Outcome, *, reread: bool = False) -> Record:
@@ -91,12 +95,18 @@ class Ledger:
                 self._note_run(entry)
             case "call":
                 self.calls.append(facts)
-                self.ending = None
+                self.ending, self.owed = None, 0
                 self._holds = facts["solver"] == self.call.get("solver")
                 self._same_reading = self._holds and facts["reading"] == self.call["reading"]
                 self._same_version = self._same_reading and facts["version"] == self.call["version"]
             case "end":
                 self.ending = facts
+            case "batch":
+                self.owed = facts["runs"]
+            case "wanted":
+                self.wanted.append(entry.key)
+            case "restart":
+                self.trail = None
             case "path" if self._same_version:
                 self.trail = Trail(len(self.runs), self.made)
             case "step" if self._same_version and self.trail:
@@ -108,6 +118,7 @@ class Ledger:
         if folder:
             self.folders.add(folder)
             self.kept.update(size=facts["size"], files=facts["files"])
+        self.owed -= self.owed > 0
         if not self._holds:
             return
         if not self._same_reading and (status == "ok" or facts.get("solved")):

@@ -19,7 +19,8 @@ def _first(names: tuple[str, ...]) -> int | None:
 
 def launched_size() -> int | None:
     """How many ranks a launcher says that it started, if one did."""
-    return _first(_SIZE)
+    # Under `srun --pty`, one task has the terminal, and the others run nothing.
+    return _first(_SIZE[:2] if "SLURM_PTY_PORT" in os.environ else _SIZE)
 
 
 def import_mpi() -> Any:
@@ -39,7 +40,7 @@ def import_mpi() -> Any:
 
 def pause(since: float) -> float:
     """How long to sleep between two looks for a message. A blocking receive would spin."""
-    return min(0.004, 0.00005 + (time.monotonic() - since) / 10)
+    return min(0.01, 0.00005 + (time.monotonic() - since) / 30)
 
 
 def poll(comm: Any) -> tuple[int, Any] | None:
@@ -101,6 +102,11 @@ def world() -> World | None:
     if size is None and "PMIX_RANK" in os.environ:
         size = import_mpi().COMM_WORLD.size
     return World(size) if size and size > 1 else None
+
+
+def under_launcher() -> bool:
+    """Whether this process is one of several ranks."""
+    return world() is not None
 
 
 def is_coordinator() -> bool:

@@ -12,6 +12,7 @@ from typing import Protocol, TypeAlias
 
 from calibrum.campaign.isolated import IsolatedRunner
 from calibrum.campaign.launch import thread_count
+from calibrum.campaign.mpi import launched_size
 from calibrum.campaign.parcel import Parcel
 from calibrum.campaign.record import Outcome, Task
 from calibrum.campaign.runner import Runner, explain
@@ -177,7 +178,7 @@ def open_pool(
     notify: Callable[[str], None],
 ) -> Pool:
     """The workers that the settings ask for, outside MPI."""
-    workers = settings.workers
+    workers = model.default_workers() if settings.workers is None else settings.workers
     if plugin := settings.executor:
         try:
             parcel = Parcel.wrap(model, local_files)
@@ -191,6 +192,8 @@ def open_pool(
     if (workers == 0 or (workers is None and model.vectorized)) and not needs_process:
         return InlinePool(model)
     fit = max(1, len(usable_cores()) // (model.ranks * thread_count(model)))
+    if launched_size() == 1 and "SLURM_CPUS_PER_TASK" not in os.environ:
+        fit = 1
     if workers is None:
         batch_job = any(name in os.environ for name in ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"))
         workers = fit if batch_job else min(fit, 8)

@@ -11,7 +11,7 @@ from typing import Any
 
 from calibrum.campaign.launch import thread_count
 from calibrum.campaign.mpi import pause, poll, wait_until
-from calibrum.campaign.pools import InlinePool, Pool, Report, local_pool, usable_cores
+from calibrum.campaign.pools import Pool, Report, local_pool, usable_cores
 from calibrum.campaign.record import Task
 from calibrum.campaign.runner import explain
 from calibrum.campaign.stopping import Alarm
@@ -95,6 +95,8 @@ class Crew:
                 subject, content = received[1]
                 if subject == "report":
                     return content
+                if subject == "fault":
+                    raise content
                 self._alarm.ring(content)
             elif not self._own:
                 time.sleep(wait)
@@ -130,31 +132,30 @@ class Crew:
             if self._alarm.cause and not warned:
                 self._send(0, "signal", self._alarm.cause)
                 warned = True
-            if slot is not None and (report := self._finished()):
-                self._send(0, "report", (slot, report[1]))
-                slot, self._last_news = None, time.monotonic()
-            if not (received := poll(self._comm)):
-                time.sleep(pause(self._last_news) if slot is None else 0)
-                continue
-            match received[1]:
-                case "lead", team:
-                    self._lead(team, local_files, lambda _: None)
-                case "run", (slot, tasks) if self._own:
-                    self._own.submit(0, tasks)
-                case "end", status:
-                    self.close()
-                    self._send(0, "gone", None)
-                    self._comm.Free()
-                    return status
-
-    def _finished(self) -> Report | None:
-        try:
-            report = self._own.collect(0.05) if self._own else None
-        except Exception as error:
-            report = 0, error
-        if report and isinstance(fault := report[1], Exception):
-            return 0, fault if isinstance(fault, CalibrumError) else CalibrumError(explain(fault))
-        return report
+            try:
+                if slot is not None and self._own and (report := self._own.collect(0.05)):
+                    if isinstance(report[1], Exception):
+                        raise report[1]
+                    self._send(0, "report", (slot, report[1]))
+                    slot, self._last_news = None, time.monotonic()
+                match poll(self._comm):
+                    case None if slot is None:
+                        time.sleep(pause(self._last_news))
+                    case _, ("lead", team):
+                        self._lead(team, local_files, lambda _: None)
+                    case _, ("run", (slot, tasks)) if self._own:
+                        self._own.submit(0, tasks)
+                    case _, ("end", status):
+                        break
+            except Exception as error:
+                known = type(error) in (CalibrumError, InputError)
+                self._send(0, "fault", error if known else CalibrumError(explain(error)))
+                self.close()
+                slot = self._own = None
+        self.close()
+        self._send(0, "gone", None)
+        self._comm.Free()
+        return status
 
     def _lead(
         self, team: list[Seat], local_files: Sequence[Path], notify: Callable[[str], None]
@@ -165,12 +166,7 @@ class Crew:
             os.sched_setaffinity(0, set().union(*(s.cores for s in team if s.host == me.host)))
         spread = len({seat.host for seat in self._seats}) > 1 or "SLURM_JOB_ID" in os.environ
         hosts = [seat.host for seat in team[:: len(team) // model.ranks]] if spread else []
-        try:
-            self._own = local_pool(model, [f"rank{me.rank}"], local_files, notify, hosts)
-        except CalibrumError:
-            if not me.rank:
-                raise
-            self._own = InlinePool(model)
+        self._own = local_pool(model, [f"rank{me.rank}"], local_files, notify, hosts)
 
     def _send(self, rank: int, subject: str, content: Any) -> None:
         request = self._comm.isend((subject, content), rank)

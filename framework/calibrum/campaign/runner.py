@@ -15,8 +15,8 @@ import numpy as np
 from calibrum.arrays import Outputs, Series
 from calibrum.campaign.packing import as_outputs, pack_outputs, require_finite
 from calibrum.campaign.record import Keep, Outcome, Status, Task
-from calibrum.campaign.shell import ProcessShell, RunEnded, log_tail
-from calibrum.contracts.model import LOG, Model, OutputError, RunContext
+from calibrum.campaign.shell import ProcessShell, log_tail
+from calibrum.contracts.model import LOG, Model, OutputError, RunContext, RunEnded
 from calibrum.errors import CalibrumError, InputError, RunFailed
 
 PATIENCE = 0.1
@@ -160,5 +160,6 @@ def explain(error: BaseException) -> str:
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)[1:]
     own = [frame for frame in frames if "-packages/" not in frame.filename] or frames
-    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    files = [f.name if f.filename.startswith("<") else Path(f.filename).name for f in own]
+    place = f" ({files[-1]}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {str(error)[:2000]}{place}"

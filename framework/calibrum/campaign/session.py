@@ -11,6 +11,7 @@ from pathlib import Path
 
 import filelock
 
+from calibrum.campaign.campaign import RunsNeeded
 from calibrum.campaign.identity import Identity
 from calibrum.campaign.ledger import RUNS, Ledger
 from calibrum.campaign.stopping import Stopped
@@ -45,7 +46,7 @@ def writing(
         try:
             yield ledger
         except BaseException as error:
-            state = "stopped" if isinstance(error, Stopped) else "failed"
+            state = "stopped" if isinstance(error, Stopped | RunsNeeded) else "failed"
             ending = {"state": state, "message": str(error)}
             raise
         finally:
@@ -85,7 +86,8 @@ def _tell_changes(ledger: Ledger, notify: Callable[[str], None]) -> None:
         changed = sorted({label for label, _ in before["parts"].items() ^ now["parts"].items()})
         notify(
             f"the solver changed since the last call ({', '.join(changed)}). Its earlier runs are "
-            f"kept, but not used; {len(ledger.runs.keys() | ledger.unread)} hold for this one"
+            f"kept, but not used; {len(ledger.runs.keys() | ledger.unread)} hold for this one. "
+            "If a change is harmless, undo it, or see `version` under [model]"
         )
     elif before["reading"] != now["reading"]:
         lost = len(ledger.outdated - ledger.runs.keys() - ledger.unread.keys())

@@ -44,6 +44,8 @@ class Settings(Options):
     """How often a failed run is tried again at once, for solvers that fail by chance."""
     retry_failed: bool = False
     """Run again what failed or timed out in earlier calls."""
+    offline: bool = False
+    """Make no run: stop when one is needed. `calibrum export` lists those that are."""
     give_up_after: PositiveInt = 10
     """Stop if this many first runs all fail, and no run has succeeded."""
     keep: Literal["read", "all", "none"] = "read"

@@ -13,20 +13,11 @@ from typing import Any
 
 from calibrum.campaign import reaper
 from calibrum.campaign.launch import is_launcher, launcher_command, solver_environment
-from calibrum.campaign.record import Status
-from calibrum.contracts.model import LOG, Model
-from calibrum.errors import CalibrumError, InputError, RunFailed
+from calibrum.contracts.model import LOG, Model, RunEnded
+from calibrum.errors import CalibrumError, InputError
 
 _FROM_OUTSIDE = {signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP}
 _CANNOT_START = {errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.ENOTDIR, errno.E2BIG}
-
-
-class RunEnded(RunFailed):
-    """A run that did not succeed, with how it ended."""
-
-    def __init__(self, reason: str, status: Status) -> None:
-        super().__init__(reason)
-        self.status = status
 
 
 def ending(program: str, code: int) -> RunEnded:

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from pydantic import PositiveFloat, PositiveInt
 
@@ -18,6 +18,15 @@ LOG = "solver.log"
 
 class OutputError(RunFailed):
     """The solver ran to its end, but its files are unusable. A corrected reader may yet do."""
+
+
+class RunEnded(RunFailed):
+    """A run without a result. Only "failed" speaks against its point; an interrupted run is
+    repeated, and one that timed out is repeated under a longer timeout."""
+
+    def __init__(self, reason: str, status: Literal["failed", "timed out", "interrupted"]) -> None:
+        super().__init__(reason)
+        self.status = status
 
 
 class Shell(Protocol):
@@ -106,6 +115,10 @@ class Model(Plugin):
 
     def output_names(self) -> list[str] | None:
         """The outputs, if they are known without a run."""
+        return None
+
+    def default_workers(self) -> int | None:
+        """How many runs to make at a time, if this machine's cores do not decide it."""
         return None
 
     @property

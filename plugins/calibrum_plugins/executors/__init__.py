@@ -5,4 +5,4 @@ from calibrum import Registrations, hookimpl
 
 @hookimpl
 def calibrum_executors() -> Registrations:
-    return {}
+    return {"slurm": f"{__name__}.slurm:Slurm"}

@@ -1,0 +1,167 @@
+"""A real Slurm, and two hosts. Each lives in network namespaces of its own, with no way out."""
+
+import contextlib
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from calibrum.campaign.status import read_status
+from campaign.bench import ANSWER, MPICH, answers, wait_until
+
+SLURM_CONF = """ClusterName=test
+SlurmctldHost={host}(127.0.0.1)
+AuthType=auth/none
+CredType=cred/none
+SlurmUser=root
+StateSaveLocation={folder}
+SlurmdSpoolDir={folder}/spool
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SchedulerParameters=sched_interval=1,batch_sched_delay=0
+SlurmdParameters=config_overrides
+NodeName={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=1000
+PartitionName=main Nodes=ALL Default=YES State=UP
+"""
+
+
+@contextlib.contextmanager
+def running(*command, **options):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, **quiet, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextlib.contextmanager
+def private_host(name):
+    """The id of a process in new network and host-name namespaces, and a command to enter them."""
+    if not shutil.which("ip") or subprocess.run(["unshare", "-nu", "true"], check=False).returncode:
+        pytest.skip("needs iproute2, and the right to make namespaces")
+    with running("unshare", "-nu", "sleep", "900") as holder:
+        wait_until(lambda: Path(f"/proc/{holder.pid}/comm").read_text() == "sleep\n")
+        enter = ["nsenter", "-nu", "-t", str(holder.pid)]
+        # With 127.0.0.1 alone, the resolver takes the host for one without IPv4.
+        script = f"hostname {name}; ip link set lo up; ip addr add 127.0.0.2/8 dev lo"
+        subprocess.run([*enter, "sh", "-ec", script], check=True)
+        yield holder.pid, enter
+
+
+@pytest.fixture(scope="module")
+def slurm(tmp_path_factory):
+    """What to put before a command, for it to see a one-node cluster."""
+    if not all(map(shutil.which, ["slurmctld", "slurmd", "sbatch"])):
+        pytest.skip("needs Slurm")
+    folder = tmp_path_factory.mktemp("slurm")
+    (folder / "slurm.conf").write_text(SLURM_CONF.format(host="localhost", folder=folder))
+    with private_host("localhost") as (_, enter):
+        enter = [*enter, "env", f"SLURM_CONF={folder}/slurm.conf"]
+
+        def ask(*command):
+            return subprocess.run([*enter, *command], capture_output=True, text=True).stdout
+
+        with (
+            running(*enter, "slurmctld", "-D", cwd=folder),
+            running(*enter, "slurmd", "-D", cwd=folder),
+        ):
+            wait_until(lambda: "idle\n" in ask("sinfo", "-ho", "%t"))
+            yield enter
+            ask("scancel", "--partition=main")
+            wait_until(lambda: not ask("squeue", "-h"))
+
+
+@pytest.mark.needs("slurm")
+def test_the_documented_batch_script_requeues_itself_and_resumes(bench, slurm):
+    page = (Path(__file__).parents[2] / "docs/clusters.md").read_text()
+    script = re.search(r"```bash\n(#!/bin/bash.*?)```", page, re.DOTALL)[1]
+    bench.write("job.sh", script.replace("11:55:00", "00:00:08"))
+    bench.solver(
+        f'[ "$SLURM_RESTART_COUNT" -o $(wc -l < "$home/calls") -le 3 ] || sleep 500; {ANSWER}'
+    )
+    bench.write_study()
+    job = bench.execute(*slurm, "sbatch", "--parsable", "--ntasks=2", "job.sh").stdout.strip()
+
+    def state():
+        return bench.execute(*slurm, "scontrol", "show", "job", job).stdout
+
+    wait_until(lambda: re.search(r"(?s)PENDING.*Restarts=1", state()))
+    # Slurm holds a requeued job for two minutes.
+    bench.execute(*slurm, "scontrol", "update", f"JobId={job}", "StartTime=now")
+    wait_until(lambda: "JobState=COMPLETED" in state())
+    summary = json.loads((bench.out / "summary.json").read_text())
+    assert (summary["verdict"], summary["runs"]["total"]) == ("exact", 8)
+    assert read_status(bench.out)["call"]["number"] == 2
+
+
+@pytest.mark.needs("slurm")
+def test_srun_starts_both_the_campaign_and_its_parallel_solver(bench, slurm):
+    bench.write_parallel_solver()
+    command = [sys.executable, "solver.py"]
+    bench.write_study(runs=2, command=command, files=[], ranks=2, launcher="srun --mpi=pmi2")
+    bench.finish(launcher=[*slurm, "srun", "--mpi=pmi2", "-n", 2])
+    records = list(bench.recorded().values())
+    assert answers(records) == [2 * record.values["x"] for record in records]
+
+
+@pytest.mark.needs("slurm")
+def test_one_job_per_run_and_a_cancelled_job_is_repeated(bench, slurm):
+    cancel = 'mkdir "$home/once" && scancel $SLURM_JOB_ID && sleep 500'
+    bench.solver(f"{cancel}\necho $SLURM_JOB_ID $SLURM_CPUS_PER_TASK > out.txt")
+    bench.write_study(runs=3, threads=2, extra='[campaign]\nexecutor = "slurm"')
+    assert bench.finish(launcher=slurm)["runs"]["failed"] == 0
+    jobs, threads = zip(*answers(bench.recorded().values()), strict=True)
+    assert (len(set(jobs)), set(threads), bench.calls) == (3, {2}, 4)
+    assert not (bench.out / "executor").exists()
+
+
+@pytest.mark.needs("slurm")
+def test_a_stop_cancels_the_jobs_and_a_refusal_is_passed_on(bench, slurm):
+    bench.solver("sleep 500")
+    bench.write_study(extra='[campaign]\nexecutor = { kind = "slurm", workers = 1 }')
+    process = bench.start(launcher=slurm)
+    wait_until(lambda: bench.calls)
+    process.terminate()
+    wait_until(lambda: not bench.execute(*slurm, "squeue", "-h").stdout)
+    process.wait(60)
+    bench.write_study(extra='[campaign]\nexecutor = { kind = "slurm", partition = "mian" }')
+    assert "invalid partition" in bench.start(launcher=slurm).communicate(timeout=120)[1]
+
+
+@pytest.mark.needs("namespaces")
+def test_parallel_runs_are_placed_across_two_hosts(bench, monkeypatch):
+    names = ["192.0.2.1", "192.0.2.2"]
+    with private_host(names[0]) as (first, near), private_host(names[1]) as (second, far):
+        bench.execute(
+            *near, "ip", "link", "add", "wire", "type", "veth", "peer", "wire", "netns", second
+        )
+        for name, enter in zip(names, (near, far), strict=True):
+            bench.execute(
+                *enter, "sh", "-ec", f"ip addr add {name}/30 dev wire; ip link set wire up"
+            )
+        remote_shell = bench.write(
+            "rsh",
+            f'#!/bin/sh\n[ "$1" = {names[0]} ] && pid={first} || pid={second}\n'
+            'shift; exec nsenter -nu -t $pid sh -c "$*"\n',
+        )
+        monkeypatch.setenv("HYDRA_LAUNCHER", "rsh")
+        monkeypatch.setenv("HYDRA_LAUNCHER_EXEC", str(remote_shell))
+        monkeypatch.setenv("UCX_TLS", "self,tcp")
+        for name in ("HYDRA_IFACE", "FI_TCP_IFACE", "FI_SOCKETS_IFACE"):
+            monkeypatch.delenv(name)
+        bench.write_parallel_solver()
+        bench.write_study(runs=2, command=[sys.executable, "solver.py"], files=[], ranks=2)
+        bench.finish(launcher=[*near, *MPICH, 4, "-host", f"{names[0]}:1,{names[1]}:3"])
+    records = list(bench.recorded().values())
+    assert answers(records) == [2 * record.values["x"] for record in records]
+    placed = sorted(sorted((r.folder / "solver.log").read_text().split()) for r in records)
+    assert placed == [names, [names[1]] * 2]
