@@ -20,7 +20,7 @@ def climb(target: Target, starts: Walkers, covariance: Array) -> Walkers:
     inverses = np.tile(covariance, (count, 1, 1))
     slopes = _slopes(target, positions, heights)
     reach, idle = np.ones(count), np.zeros(count)
-    for _ in range(40 + 4 * dimension):
+    for _ in range(100 + 5 * dimension):
         if not (live := np.flatnonzero(idle < 2)).size:
             break
         direction = np.einsum("sij,sj->si", inverses[live], slopes[live])

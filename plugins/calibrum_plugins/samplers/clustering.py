@@ -4,7 +4,7 @@ import numpy as np
 
 from calibrum import Array
 
-_DEEPEST = 5
+_DEEPEST = 9
 # Cutting a normal cloud in two loses 0.19 nats a point, which overlapping components win back.
 _OVERLAP_CREDIT = 0.12
 

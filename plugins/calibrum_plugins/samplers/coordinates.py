@@ -33,10 +33,10 @@ class Coordinates:
         return cls(prior, tuple(range(prior.dimension)))
 
     @classmethod
-    def suited_to(cls, prior: Prior, points: Array) -> "Coordinates":
+    def suited_to(cls, prior: Prior, points: Array, warped: bool = True) -> "Coordinates":
         """The coordinates in which a normal fits the points best."""
         plain = cls(prior, _worth_scoring(prior, points))
-        return replace(plain, warps=fit_warps(plain._straight(points)))
+        return replace(plain, warps=fit_warps(plain._straight(points))) if warped else plain
 
     def positions(self, points: Array) -> tuple[Array, Array]:
         """The positions (n, d) of points, and log |d points / d positions| (n,)."""

@@ -10,9 +10,9 @@ import numpy as np
 from calibrum_plugins.samplers.climbing import climb, shape_of_peak
 from calibrum_plugins.samplers.coordinates import Coordinates
 from calibrum_plugins.samplers.mixture import Mixture
-from calibrum_plugins.samplers.moves import Moves
+from calibrum_plugins.samplers.moves import Moves, resample
 from calibrum_plugins.samplers.target import Target, Walkers
-from calibrum_plugins.samplers.tempering import resample, temper
+from calibrum_plugins.samplers.tempering import temper
 
 _CLIMBS_AT_ONCE = 32
 _MOST_CLIMBS = 128
@@ -106,14 +106,14 @@ def _search(
             if peak.log_density()[0] > lowest and not any(r.covers(peak) for r in regions):
                 regions.append(Region.around(target, peak, rng))
         masses = np.array([region.log_mass for region in regions])
-        if not (masses[found:] > masses.max() + np.log(1e-3)).any():
-            break
-    else:
-        if len(starts) > _MOST_CLIMBS:
-            return regions, (
-                f"the search was still finding new modes after {_MOST_CLIMBS} climbs, so some may "
-                "be missing; narrow the priors, or remove symmetries with constraints",
-            )
+        new_share = np.exp(masses[found:] - np.logaddexp.reduce(masses)).sum()
+        if new_share < 1e-3:
+            return regions, ()
+    if len(starts) > _MOST_CLIMBS and new_share > 0.03:
+        return regions, (
+            f"the search was still finding new modes after {_MOST_CLIMBS} climbs, so some may be "
+            "missing; narrow the priors, or remove symmetries with constraints",
+        )
     return regions, ()
 
 

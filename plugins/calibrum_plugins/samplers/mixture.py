@@ -11,6 +11,7 @@ from calibrum_plugins.samplers.clustering import cluster, regular
 
 # This share of the proposals is spread evenly, so that a minor mode is visited often.
 _EVEN_SHARE = 0.15
+_NUMBERS_AT_ONCE = 30_000
 
 
 @dataclass(frozen=True)
@@ -48,21 +49,6 @@ class Mixture:
         even = _EVEN_SHARE / len(members)
         return replace(mixture, weights=(1 - _EVEN_SHARE) * mixture.weights + even)
 
-    def blend(self, other: "Mixture", share: float) -> "Mixture":
-        """This mixture with a share of another."""
-        return Mixture(
-            np.append((1 - share) * self.weights, share * other.weights),
-            np.vstack([self.centres, other.centres]),
-            np.vstack([self.factors, other.factors]),
-            self.freedom,
-        )
-
-    def stretched(self, offset: Array) -> "Mixture":
-        """Every component moved by an offset (d,), and widened along it."""
-        scales = self.factors @ self.factors.mT + 2 * np.outer(offset, offset)
-        factors = np.linalg.cholesky(regular(scales))
-        return replace(self, centres=self.centres + offset, factors=factors)
-
     def log_density(self, positions: Array) -> Array:
         """(n,)."""
         return self.assess(positions)[0]
@@ -70,9 +56,11 @@ class Mixture:
     def assess(self, positions: Array) -> tuple[Array, Array, Array]:
         """The log density (n,), and each component's share of it and squared distance (K, n)."""
         distances = np.empty((len(self.weights), len(positions)))
-        for row, centre, whitener in zip(distances, self.centres, self._whiteners, strict=True):
-            white = (positions - centre) @ whitener
-            np.einsum("nd,nd->n", white, white, out=row)
+        at_once = max(_NUMBERS_AT_ONCE // max(positions.size, 1), 1)
+        for first in range(0, len(distances), at_once):
+            some = slice(first, first + at_once)
+            white = (positions - self.centres[some, None]) @ self._whiteners[some]
+            np.einsum("knd,knd->kn", white, white, out=distances[some])
         exponent = (self.freedom + self.centres.shape[1]) / 2
         parts = self._log_peaks[:, None] - exponent * np.log(1 + distances / self.freedom)
         largest = parts.max(axis=0)
@@ -91,6 +79,8 @@ class Mixture:
         noise = rng.standard_normal((len(chosen), self.centres.shape[1]))
         if len(self.weights) == 1:
             return noise @ self.factors[0].T
+        if len(chosen) * self.factors[0].size <= _NUMBERS_AT_ONCE:
+            return np.einsum("nij,nj->ni", self.factors[chosen], noise)
         for index, factor in enumerate(self.factors):
             rows = chosen == index
             noise[rows] = noise[rows] @ factor.T

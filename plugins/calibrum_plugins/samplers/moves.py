@@ -1,9 +1,9 @@
-"""Two Metropolis-Hastings moves that a fitted mixture guides.
+"""Metropolis-Hastings moves that a fitted mixture guides.
 
-Both proposals are reversible for the mixture q, so both accept on the ratio of target / q.
+Jumps and slides are reversible for the mixture q, so they accept on the ratio of target / q.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,9 +15,11 @@ from calibrum_plugins.samplers.target import Target, Walkers
 
 _SLIDE_ACCEPTANCE = 0.35
 _GOOD_JUMP_RATE = 0.45
-_LEADING_SHARE = 0.25
+_STRIDE = 2.0
+# The standard error of a drift, as `settle` measures it, is 0.4.
+_NOTICEABLE_DRIFT = 1.4
 _MOST_STEPS = 30
-_MOST_REFITS = 12
+_MOST_REFITS = 40
 
 
 @dataclass
@@ -34,33 +36,35 @@ class Moves:
     """The share of the last jumps that was accepted."""
     several: bool = False
     """Whether the walkers need more than one component."""
+    apart: bool = False
+    """Whether those are better off with no warp."""
+    uphill: Array | None = None
+    """The direction in which the likelihood rises across the walkers, if there is one."""
     tails: float = 1.0
+    """How much heavier than usual the mixture's tails are."""
 
     def refit(self, walkers: Walkers, weights: Array | None = None) -> Walkers:
         """Fit coordinates and mixture to the walkers, and restate them in those coordinates."""
         distinct = np.unique(walkers.positions[:, 0], return_index=True)[1]
-        coordinates = Coordinates.suited_to(self.target.prior, walkers.points[distinct])
-        self.target = self.target.within(coordinates)
-        walkers = self.target.restate(walkers)
         split = self.several or self.jump_rate < _GOOD_JUMP_RATE
-        self.mixture = Mixture.fit(walkers.positions, weights, split, self.tails)
+
+        def fit(coordinates: Coordinates) -> tuple[Target, Walkers, Mixture]:
+            target = self.target.within(coordinates)
+            restated = target.restate(walkers)
+            return target, restated, Mixture.fit(restated.positions, weights, split, self.tails)
+
+        chosen = Coordinates.suited_to(self.target.prior, walkers.points[distinct], not self.apart)
+        fits = [fit(chosen)]
+        if chosen.warps and len(fits[0][2].weights) > 1:
+            # A warp that runs from one mode to another bends each of them.
+            fits.append(fit(replace(chosen, warps=())))
+            warped, plain = (np.mean(w.log_prior - q.log_density(w.positions)) for _, w, q in fits)
+            self.apart = plain < warped - 0.2
+        self.target, restated, self.mixture = fits[-1 if self.apart else 0]
         self.several = len(self.mixture.weights) > 1
-        self._reach_ahead(walkers, weights)
-        return walkers
-
-    def _reach_ahead(self, walkers: Walkers, weights: Array | None) -> None:
-        """Add a component that leans the way the likelihood rises, if it rises one way.
-
-        Each stage of tempering keeps that tail, so any shortfall there would grow.
-        """
-        count, dimension = walkers.positions.shape
-        ranks = np.searchsorted(np.sort(walkers.log_likelihood), walkers.log_likelihood)
-        joint = np.cov(np.column_stack([ranks, walkers.positions]).T, aweights=weights, ddof=0)
-        offset = joint[0, 1:] / np.sqrt(joint[0, 0] + 1)
-        explained = offset @ np.linalg.solve(regular(joint[1:, 1:]), offset)
-        if explained > 0.1 + 4 * dimension / count:
-            whole = Mixture.fit(walkers.positions, weights, split=False)
-            self.mixture = self.mixture.blend(whole.stretched(1.5 * offset), _LEADING_SHARE)
+        self.apart &= self.several
+        self.uphill = _uphill(restated, weights)
+        return restated
 
     def excess(self, walkers: Walkers) -> Array:
         """log(target / mixture), (n,)."""
@@ -115,6 +119,13 @@ class Moves:
             self.step = min(self.step * np.exp(2 * (accepted.mean() - _SLIDE_ACCEPTANCE)), 0.9)
         return walkers.moved(accepted, proposed), np.where(accepted, kept, 1)
 
+    def stride(self, walkers: Walkers, direction: Array) -> Walkers:
+        """A random-walk step along one direction (d,), which the mixture does not hold back."""
+        lengths = _STRIDE * self.rng.standard_normal((len(walkers), 1))
+        proposed = self.target.at(walkers.positions + lengths * direction)
+        bids = proposed.log_density(self.power) + self.rng.standard_exponential(len(walkers))
+        return walkers.moved(bids > walkers.log_density(self.power), proposed)
+
     def refresh(self, walkers: Walkers, memory: float = 0.25) -> Walkers:
         """Move until the mean correlation with the starting points falls to `memory`.
 
@@ -138,13 +149,42 @@ class Moves:
     def settle(self, walkers: Walkers) -> Walkers:
         """Refresh the walkers, and refit for as long as their likelihoods drift.
 
-        A drift means that the target has mass beyond their edge, where the mixture has little.
+        A drift means that the target has mass beyond their edge. With an inferred noise level it
+        can lie dozens of standard deviations away, so while they climb the leaders are favoured.
         """
-        for _ in range(_MOST_REFITS):
+        count = len(walkers)
+        for refits in range(_MOST_REFITS):
             before, walkers = np.sort(walkers.log_likelihood), self.refresh(walkers)
+            if self.uphill is not None:
+                for _ in range(min(1 + refits, 3)):
+                    walkers = self.stride(walkers, self.uphill)
             after = np.sort(walkers.log_likelihood)
             ranks = np.searchsorted(before, after) + np.searchsorted(before, after, side="right")
-            if abs(ranks.mean() / (2 * len(before)) - 0.5) < 1.4 / np.sqrt(len(before)):
+            drift = (ranks.mean() / (2 * count) - 0.5) * np.sqrt(count)
+            if abs(drift) < _NOTICEABLE_DRIFT:
                 break
             walkers = self.refit(walkers)
+            if refits and drift > 2 * _NOTICEABLE_DRIFT:
+                walkers = walkers[
+                    resample(np.searchsorted(after, walkers.log_likelihood) + 1.0, count, self.rng)
+                ]
         return walkers
+
+
+def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
+    """Systematic resampling: `count` indices, in order, in proportion to the weights."""
+    levels = (np.arange(count) + rng.random()) / count * weights.sum()
+    return np.searchsorted(np.cumsum(weights)[:-1], levels, side="right")
+
+
+def _uphill(walkers: Walkers, weights: Array | None) -> Array | None:
+    """The regression of position on the likelihood's rank, one standard deviation long.
+
+    Each stage of tempering keeps the tail on that side, so a shortfall there would grow.
+    """
+    count, dimension = walkers.positions.shape
+    ranks = np.searchsorted(np.sort(walkers.log_likelihood), walkers.log_likelihood)
+    joint = np.cov(np.column_stack([ranks, walkers.positions]).T, aweights=weights, ddof=0)
+    offset = joint[0, 1:] / np.sqrt(joint[0, 0] + 1)
+    explained = offset @ np.linalg.solve(regular(joint[1:, 1:]), offset)
+    return offset / np.sqrt(explained) if explained > 0.1 + 4 * dimension / count else None

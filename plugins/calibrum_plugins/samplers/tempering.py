@@ -7,7 +7,7 @@ import numpy as np
 
 from calibrum import Array, CalibrumError
 from calibrum_plugins.samplers.mixture import Mixture
-from calibrum_plugins.samplers.moves import Moves
+from calibrum_plugins.samplers.moves import Moves, resample
 from calibrum_plugins.samplers.target import Target, Walkers
 
 _SURVIVING_SHARE = 0.5
@@ -38,12 +38,6 @@ def temper(
         f"tempering did not reach the posterior in {_MOST_STAGES} stages; check that the "
         "likelihood is bounded, or narrow the priors"
     )
-
-
-def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
-    """Systematic resampling: `count` indices, in order, in proportion to the weights."""
-    levels = (np.arange(count) + rng.random()) / count * weights.sum()
-    return np.searchsorted(np.cumsum(weights)[:-1], levels, side="right")
 
 
 def _rise(log_likelihood: Array, most: float) -> float:
