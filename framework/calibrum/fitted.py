@@ -126,10 +126,12 @@ class FittedSurrogate:
         weights = np.ones(len(x)) if weights is None else weights
         # Runs that cannot be held out, such as a grid's nodes, do not stand for the prior.
         weights = np.where(unseen, weights, 1e-6 * weights)
-        reducer = self.surrogate.reducer
+        discarded = np.zeros(self.size)
+        if self.reduction and (reducer := self.surrogate.reducer):
+            discarded = validation.truncation_error(reducer, self.reduction, x, y, folds)
         return SurrogateError(
             validation.mean_square(residuals, weights[unseen]),
-            validation.truncation_error(reducer, x, y, folds) if reducer else np.zeros(self.size),
+            discarded,
             validation.variance_of(y, weights),
         )
 

@@ -86,8 +86,10 @@ class Response:
         whole = self.ok.reshape(-1, size).all(axis=1).repeat(size)
         if whole.sum() < 2 * size:
             raise InputError(f"at least 2 blocks of {size} successful runs are needed")
-        values = self.values if whole.all() else self.values[whole[self.ok]]
-        return self.layout.points[whole].reshape(-1, size, self.source.prior.dimension), values
+        points, values = self.layout.points, self.values
+        if not whole.all():
+            points, values = points[whole], values[whole[self.ok]]
+        return points.reshape(-1, size, self.source.prior.dimension), values
 
 
 def latin_hypercube(prior: Prior, count: int, rng: np.random.Generator) -> Array:

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibrum.arrays import Array, Tree
-from calibrum.contracts.reducer import Reducer, Snapshots
+from calibrum.contracts.reducer import Reducer, Reduction, Snapshots
 from calibrum.ensemble import Ensemble, varies
 from calibrum.errors import InputError
 
 _FEWEST_UNSEEN = 5
-_LARGE_FIELD = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -112,16 +111,20 @@ def variance_of(y: Array, weights: Array) -> Array:
     return np.where(varies(y[0], variance), variance, 0)
 
 
-def truncation_error(reducer: Reducer, x: Array, y: Array, folds: Array) -> Array:
-    """The mean square (m,) of what a reducer loses of runs that it was not fitted to."""
-    if not folds.any():
+def truncation_error(
+    reducer: Reducer, reduction: Reduction, x: Array, y: Array, folds: Array
+) -> Array:
+    """The mean square (m,) of what a reducer loses of runs that it was not fitted to.
+
+    A reduction may offer `held_out_loss(y, folds)`, which returns this, or None, without refits.
+    """
+    if len(y) < _FEWEST_UNSEEN or not folds.any():
         return np.full(y.shape[1], np.inf)
-    # One fold of a large field holds enough numbers, and each costs as much as the fit itself.
-    tried = np.unique(folds)[: 1 if y.size > _LARGE_FIELD and len(y) >= 200 else None]
+    shortcut = getattr(reduction, "held_out_loss", None)
+    if shortcut and (lost := shortcut(y, folds)) is not None:
+        return lost
     lost = np.zeros(y.shape[1])
-    for unseen in (folds == fold for fold in tried):
-        reduction = reducer.fit(Snapshots(y[~unseen], x[~unseen]))
-        residuals = y[unseen]
-        residuals -= reduction.expand(reduction.reduce(residuals))
-        lost += np.einsum("nm,nm->m", residuals, residuals)
-    return lost / np.isin(folds, tried).sum()
+    for unseen in (folds == fold for fold in np.unique(folds)):
+        refitted = reducer.fit(Snapshots(y[~unseen], x[~unseen]))
+        lost += Ensemble(y[unseen] - refitted.expand(refitted.reduce(y[unseen]))).sum_of_squares()
+    return lost / len(y)

@@ -1,5 +1,7 @@
 """Surrogates: their accuracy, the honesty of their errors, and saving them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.stats
@@ -76,6 +78,12 @@ def test_truncation_is_measured_on_runs_that_the_modes_have_not_seen():
     rng = np.random.default_rng(0)
     noise = fit(lambda x: rng.normal(size=(len(x), 400)), cube(2), 20, reducer="eof")
     assert noise.error.truncation > 0.9
+
+
+def test_the_shortcut_to_the_truncation_error_equals_refitting():
+    fitted = fit(wave, cube(2), 30, reducer={"kind": "eof", "rank": 3})
+    refitted = replace(fitted, reduction=replace(fitted.reduction, gram=None))
+    np.testing.assert_allclose(fitted.error.discarded, refitted.error.discarded, rtol=1e-6)
 
 
 @pytest.mark.parametrize("size", [30, 300])

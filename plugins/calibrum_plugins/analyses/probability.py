@@ -11,7 +11,7 @@ from scipy.special import bdtr
 from calibrum import Array, Ensemble, InputError, Response, Statistics
 from calibrum_plugins.analyses.sampling import SamplingAnalysis, Z
 
-_VALUES_IN_CACHE = 2**17
+_VALUES_IN_CACHE = 2**18
 _IMPLAUSIBLE = 1e-4
 
 
@@ -130,11 +130,12 @@ def _count(ensemble: Ensemble, compare: np.ufunc, levels: list[float]) -> Array:
     counts = count * compare(0, gaps).astype(int)
     step = max(1, _VALUES_IN_CACHE // count)
     flags = np.zeros((step, -(-count // 8) * 8), dtype=bool)
+    # A level that no realisation of a block can reach needs no comparisons.
+    within_reach = np.logical_or.reduceat(np.abs(gaps) < 1.001, range(0, size, step), axis=1)
     for start in range(0, size, step):
         part = slice(start, start + step)
-        within_reach = np.flatnonzero((np.abs(gaps[:, part]) < 2).any(axis=1))
         anomalies = basis[part] @ across
-        for level in within_reach:
+        for level in np.flatnonzero(within_reach[:, start // step]):
             compare(anomalies, gaps[level, part, None], out=flags[: len(anomalies), :count])
             counts[level, part] = np.bitwise_count(flags[: len(anomalies)].view("u8")).sum(axis=1)
     return counts

@@ -90,7 +90,8 @@ class SobolIndices(Analysis):
         size = design.block_size(factors)
         points, values = response.whole_blocks(size)
         from_b = swaps(self._factors(response.source), design.second)
-        if not np.array_equal(points, np.where(from_b, points[:, -1:], points[:, :1])):
+        some = points[:: len(points) // 64 + 1]
+        if not np.array_equal(some, np.where(from_b, some[:, -1:], some[:, :1])):
             raise InputError("these points are not those of the 'saltelli' design, in its order")
         second = design.second and self.second is not False
         if design.second and not second:

@@ -13,7 +13,7 @@ import numpy as np
 from calibrum import Array
 
 _PATIENCE = 30
-_GRAM_ROWS_AT_ONCE = 48
+_GRAM_ROWS_AT_ONCE = 32
 _MOST_CHOSEN = 1500
 _EXACT = 1e-28
 

@@ -71,7 +71,7 @@ def search(
         if gain < _LEAST_GAIN or not remaining or len(indices) == 1:
             break
         energies = np.square(coefficients) @ weights**2
-        room = int(min(max(6 * len(indices), 300), max(MOST_VALUES // len(y), 2 * len(indices))))
+        room = int(min(max(3 * len(indices), 300), max(MOST_VALUES // len(y), 2 * len(indices))))
         likely = _neighbours(indices, energies)
         likely = likely[allowed(likely)]
         # Terms that have not had a chance join, however little they seem to promise.
