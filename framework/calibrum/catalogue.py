@@ -1,17 +1,20 @@
 """Describe the installed plugins and their options."""
 
 import inspect
+import json
 import textwrap
 import types
 import typing
 from typing import TYPE_CHECKING, Any
 
+import calibrum
 from calibrum.errors import InputError, suggest
 from calibrum.hookspecs import ROLES
+from calibrum.providers import cause
 from calibrum.registry import Entry, Registry
 
 if TYPE_CHECKING:
-    from calibrum.options import Options
+    from calibrum.options import Options, Plugin
 
 _TYPE_NAMES = {
     "int": "integer",
@@ -20,9 +23,15 @@ _TYPE_NAMES = {
     "bool": "true or false",
     "Path": "path",
     "Any": "any",
+    "JsonValue": "any",
     "dict": "table",
     "tuple": "list",
-    "Column": "{ column = ... }",
+    "list": "list",
+    "Pattern": "regular expression",
+    "ByteSize": "size",
+    "Callable": "function",
+    "ndarray": "array",
+    "NDArray": "array",
 }
 
 
@@ -39,35 +48,38 @@ def listing(registry: Registry) -> str:
             lines += textwrap.wrap(
                 text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
             )
+    lines += [f"left out {package}: {why}" for package, why in registry.broken.items()]
     return "\n".join([*lines, "", "`calibrum plugins NAME` shows the options of one."])
 
 
 def manual(registry: Registry, name: str) -> str:
     """The description and options of every plugin with this name."""
-    everything = [entry for role in ROLES for entry in registry.entries(role).values()]
     pages = []
-    for entry in (entry for entry in everything if entry.name == name):
+    for entry in _named(registry, name):
         cls = entry.load()
         lines = [f"{entry.role} '{name}' ({entry.package} {entry.version})", ""]
         lines += [inspect.cleandoc(cls.__doc__ or ""), ""]
         for key, option in options_of(cls, registry).items():
-            default = "required" if option["required"] else f"default {option['default']}"
-            lines.append(f"  {key} ({option['type']}; {default})")
+            default = f"default {default}" if (default := default_of(option)) else "optional"
+            lines.append(
+                f"  {key} ({option['type']}; {'required' if option['required'] else default})"
+            )
             lines.append(textwrap.indent(option["description"], "      "))
         pages.append("\n".join(lines))
-    if not pages:
-        raise InputError(
-            f"no plugin is named '{name}'; {suggest(name, (e.name for e in everything))}"
-        )
     return "\n\n".join(pages)
 
 
-def as_tree(registry: Registry) -> dict[str, Any]:
-    """Every plugin with its options. One that cannot be loaded has an `error` and stops nothing."""
-    return {
-        plural: {name: _details(entry, registry) for name, entry in registry.entries(role).items()}
-        for role, plural in ROLES.items()
-    }
+def as_tree(registry: Registry, name: str | None = None) -> dict[str, Any]:
+    """Plugins with their options. One that cannot be loaded has an `error` and stops nothing."""
+    tree: dict[str, Any] = {plural: {} for plural in ROLES.values()}
+    for entry in _named(registry, name):
+        tree[ROLES[entry.role]][entry.name] = _details(entry, registry)
+    return tree
+
+
+def contract_of(role: str) -> "type[Plugin]":
+    """The class from which the plugins of one kind derive."""
+    return getattr(calibrum, "Marginal" if role == "prior" else role.capitalize())
 
 
 def options_of(cls: "type[Options]", registry: Registry) -> dict[str, dict[str, Any]]:
@@ -88,14 +100,30 @@ def options_of(cls: "type[Options]", registry: Registry) -> dict[str, dict[str, 
     }
 
 
+def default_of(option: dict[str, Any]) -> str:
+    """An option's default as a study file would give it, or nothing if it is unset or empty."""
+    default = option["default"]
+    if isinstance(default, dict):
+        default = default.get("kind")
+    return "" if default in (None, []) else json.dumps(default)
+
+
+def _named(registry: Registry, name: str | None) -> list[Entry]:
+    entries = [entry for role in ROLES for entry in registry.entries(role).values()]
+    names = [entry.name for entry in entries]
+    if name and name not in names:
+        raise InputError(f"no plugin is named '{name}'; {suggest(name, names)}")
+    return [entry for entry in entries if not name or entry.name == name]
+
+
 def _details(entry: Entry, registry: Registry) -> dict[str, Any]:
     details: dict[str, Any] = {"package": entry.package, "version": entry.version}
     try:
         cls = entry.load()
-    except InputError as error:
-        return {**details, "options": {}, "error": str(error)}
-    description = inspect.cleandoc(cls.__doc__ or "")
-    return {**details, "description": description, "options": options_of(cls, registry)}
+        options = options_of(cls, registry)
+    except Exception as error:
+        return {**details, "options": {}, "error": cause(error)}
+    return {**details, "description": inspect.cleandoc(cls.__doc__ or ""), "options": options}
 
 
 def _type_name(annotation: Any) -> str:
@@ -103,14 +131,13 @@ def _type_name(annotation: Any) -> str:
     if origin is typing.Annotated:
         return _type_name(arguments[0])
     if origin is typing.Literal:
-        return " or ".join(
-            f'"{word}"' if isinstance(word, str) else str(word) for word in arguments
-        )
+        return " or ".join(map(json.dumps, arguments))
     if origin in (typing.Union, types.UnionType):
         names = (_type_name(member) for member in arguments if member is not type(None))
         return " or ".join(dict.fromkeys(names))
-    if origin is list:
-        return f"list of {_type_name(arguments[0])}"
+    if origin in (list, dict) and (inner := _type_name(arguments[-1])) != "any":
+        return f"{_TYPE_NAMES[origin.__name__]} of {f'({inner})' if ' or ' in inner else inner}"
     name = getattr(origin or annotation, "__name__", str(annotation))
-    table = "table" if hasattr(annotation, "model_fields") else name
+    keys = list(getattr(annotation, "model_fields", ()))
+    table = name if not keys else "table" if len(keys) > 3 else f"{{ {', '.join(keys)} }}"
     return _TYPE_NAMES.get(name, getattr(annotation, "role", table))

@@ -4,19 +4,15 @@ import inspect
 import pkgutil
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, partial
-from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pluggy
-
-from calibrum import hookspecs
+from calibrum import providers
 from calibrum.errors import InputError, suggest
-from calibrum.hookspecs import API_VERSION, ROLES
-from calibrum.local_code import import_file
+from calibrum.hookspecs import ROLES
+from calibrum.providers import Provider, cause
 
 if TYPE_CHECKING:
     from calibrum.options import Plugin
@@ -38,9 +34,9 @@ class Entry:
         try:
             found = self.target
             loaded: Any = pkgutil.resolve_name(found) if isinstance(found, str) else found
-        except Exception as error:
-            raise InputError(f"{label} cannot be loaded: {_cause(error)}") from error
-        if getattr(loaded, "role", None) != self.role:
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{label} cannot be loaded: {cause(error)}") from error
+        if not isinstance(loaded, type) or getattr(loaded, "role", None) != self.role:
             raise InputError(f"{label} does not derive from Calibrum's {self.role} contract")
         if inspect.isabstract(loaded):
             raise InputError(f"{label} lacks {', '.join(sorted(loaded.__abstractmethods__))}")
@@ -48,34 +44,24 @@ class Entry:
 
     def offers(self, cls: type) -> bool:
         """Tell, with no import, whether this entry stands for the class."""
-        return self.target in (cls, f"{cls.__module__}:{cls.__qualname__}")
+        if not isinstance(self.target, str):
+            return self.target is cls
+        module, _, name = self.target.partition(":")
+        return getattr(sys.modules.get(module), "__dict__", {}).get(name) is cls
 
 
 class Registry:
     """The plugins of every installed package, and of the given local files."""
 
-    def __init__(self, files: Iterable[Path] = ()) -> None:
-        self.broken: dict[str, str] = {}
+    def __init__(self, files: Iterable[Path | str] = ()) -> None:
+        installed, broken = providers.installed(tuple(sys.path))
+        self.broken = dict(broken)
         """Why each package that could not be loaded was left out."""
-        self._manager = pluggy.PluginManager("calibrum")
-        self._manager.add_hookspecs(hookspecs)
+        local = map(providers.local, dict.fromkeys(Path(file).resolve() for file in files))
+        self._providers = [*installed, *local]
         self._entries: dict[str, dict[str, Entry]] = {role: {} for role in ROLES}
-        for point, package, version in _installed(tuple(sys.path)):
-            try:
-                entries = self._register(point.load, package, version)
-            except (Exception, SystemExit) as error:
-                self.broken[package] = _cause(error)
-                warnings.warn(f"left out the plugins of {package}: {_cause(error)}", stacklevel=1)
-            else:
-                self._add(entries)
-        for file in files:
-            try:
-                entries = self._register(partial(import_file, file), file.name, "local")
-            except InputError:
-                raise
-            except Exception as error:
-                raise InputError(f"{file}: {_cause(error)}") from error
-            self._add(entries)
+        for provider in self._providers:
+            self._add(provider)
 
     def entries(self, role: str) -> dict[str, Entry]:
         """The plugins of one kind, by name."""
@@ -92,60 +78,36 @@ class Registry:
             raise InputError(f"there is no {role} '{name}'; {suggest(name, entries)}{left_out}")
         return entries[name].load()
 
+    def classes(self, role: str) -> "dict[str, type[Plugin]]":
+        """Import every plugin of one kind. One that cannot be loaded is left out with a warning."""
+        classes = {}
+        for name, entry in self.entries(role).items():
+            try:
+                classes[name] = entry.load()
+            except InputError as error:
+                warnings.warn(str(error), stacklevel=1)
+        return classes
+
     def entry_of(self, plugin: "Plugin") -> Entry | None:
         """Where a plugin object's class is registered, if it is."""
-        return next(
-            (e for e in self._entries[plugin.role].values() if e.offers(type(plugin))), None
-        )
+        entries = self._entries[plugin.role].values()
+        return next((entry for entry in entries if entry.offers(type(plugin))), None)
 
     def notify(self, event: str, **details: Any) -> None:
-        """Call an event hook. A listener that fails must not cost the user their study."""
-        try:
-            getattr(self._manager.hook, f"calibrum_{event}")(**details)
-        except Exception as error:
-            warnings.warn(f"a calibrum_{event} hook failed: {_cause(error)}", stacklevel=1)
+        """Call an event hook. A listener that fails stops neither the study nor the others."""
+        for provider in self._providers:
+            try:
+                getattr(provider.hooks, f"calibrum_{event}")(**details)
+            except Exception as error:
+                message = f"the calibrum_{event} hook of {provider.package} failed: {cause(error)}"
+                warnings.warn(message, stacklevel=1)
 
-    def _register(self, load: Callable[[], Any], package: str, version: str) -> list[Entry]:
-        module = load()
-        if self._manager.is_registered(module):
-            return []
-        written_for = getattr(module, "CALIBRUM_API", API_VERSION)
-        if written_for != API_VERSION:
-            raise InputError(
-                f"{package} was written for plugin API {written_for}, and this Calibrum has "
-                f"API {API_VERSION}; upgrade whichever is older"
-            )
-        try:
-            self._manager.register(module)
-            self._manager.check_pending()
-            return [
-                Entry(role, name, target, package, version)
-                for role, plural in ROLES.items()
-                for hook in getattr(self._manager.hook, f"calibrum_{plural}").get_hookimpls()
-                if hook.plugin is module
-                for name, target in (hook.function() or {}).items()
-            ]
-        except Exception:
-            self._manager.unregister(module)
-            raise
-
-    def _add(self, entries: list[Entry]) -> None:
-        for entry in entries:
+    def _add(self, provider: Provider) -> None:
+        for offer in provider.offers:
+            entry = Entry(*offer, provider.package, provider.version)
             first = self._entries[entry.role].setdefault(entry.name, entry)
             if first is not entry:
                 raise InputError(
                     f"both {first.package} and {entry.package} offer a {entry.role} named "
                     f"'{entry.name}'; rename or remove one"
                 )
-
-
-@cache
-def _installed(search_path: tuple[str, ...]) -> list[tuple[metadata.EntryPoint, str, str]]:
-    """Entry points with their package and version. The slow scan is done once per path."""
-    points = metadata.entry_points(group="calibrum")
-    described = {dist: dist.metadata for dist in {point.dist for point in points} if dist}
-    return [(p, described[p.dist]["Name"], described[p.dist]["Version"]) for p in points if p.dist]
-
-
-def _cause(error: BaseException) -> str:
-    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

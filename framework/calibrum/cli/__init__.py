@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from calibrum.cli import check, plugins, run
+from calibrum.cli import check, exchange, init, new_plugin, plugins, run, schema, serve, status
 from calibrum.errors import CalibrumError, InputError
 
 app = typer.Typer(
@@ -15,8 +15,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run.run, check.check, plugins.plugins):
-    app.command()(command)
+for command in (
+    init.init,
+    check.check,
+    run.run,
+    status.status,
+    exchange.export,
+    exchange.import_,
+    serve.serve,
+    plugins.plugins,
+    new_plugin.new_plugin,
+    schema.schema,
+):
+    app.command(command.__name__.strip("_").replace("_", "-"))(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -40,14 +51,19 @@ def _root(
     """
 
 
+def _complain(message: str) -> None:
+    """Print once, however many MPI ranks meet the same trouble."""
+    from calibrum.campaign import is_coordinator
+
+    if is_coordinator():
+        print(message, file=sys.stderr)
+
+
 def main() -> None:
     """Run the command. A user's own mistake gives one message and no traceback."""
-    warnings.formatwarning = lambda message, *where: f"warning: {message}\n"  # type: ignore[assignment]
+    warnings.showwarning = lambda message, *where, **more: _complain(f"warning: {message}")
     try:
         app(prog_name="calibrum")
     except (CalibrumError, OSError) as error:
-        from calibrum.campaign import is_coordinator
-
-        if is_coordinator():
-            print(f"error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else getattr(error, "exit_status", 1))
+        _complain(f"error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -15,7 +15,7 @@ def run(
         Path | None, typer.Option(help="The output folder. [default: <study name>.out]")
     ] = None,
     workers: Annotated[
-        int | None, typer.Option(min=1, help="How many solver runs to make at once.")
+        int | None, typer.Option(min=0, help="Solver runs to make at once; 0 runs in this process.")
     ] = None,
     walltime: Annotated[
         str | None, typer.Option(help="Stop cleanly within this time: seconds or HH:MM:SS.")

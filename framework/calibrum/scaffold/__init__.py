@@ -1,0 +1,1 @@
+"""What `calibrum new-plugin` writes."""

@@ -1,0 +1,1 @@
+"""A small working plugin of each kind. A new package starts with a copy of one."""

@@ -1,0 +1,11 @@
+from .analyses import AnalysisConformance as AnalysisConformance
+from .calibrations import CalibrationConformance as CalibrationConformance
+from .designs import DesignConformance as DesignConformance
+from .executors import ExecutorConformance as ExecutorConformance
+from .models import ModelConformance as ModelConformance
+from .noise import NoiseConformance as NoiseConformance
+from .priors import PriorConformance as PriorConformance
+from .readers import ReaderConformance as ReaderConformance
+from .reducers import ReducerConformance as ReducerConformance
+from .samplers import SamplerConformance as SamplerConformance
+from .surrogates import SurrogateConformance as SurrogateConformance

@@ -1,0 +1,84 @@
+"""The tests that every design passes."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from calibrum.arrays import Array
+from calibrum.contracts.design import Design, Layout
+from calibrum.errors import InputError
+from calibrum.prior import Prior
+from calibrum.testing.assertions import assert_json, assert_shape, assert_standard_normal
+from calibrum.testing.conformance import Conformance
+
+PARAMETERS = {
+    "a": {"prior": "uniform", "low": 10, "high": 14},
+    "b": {"prior": "normal", "mean": -5, "sd": 0.01},
+    "c": {"prior": "loguniform", "low": 1e-8, "high": 1e-6},
+}
+"""Priors far from the unit cube, and from each other."""
+
+
+class DesignConformance(Conformance[Design]):
+    """Points must lie in the prior, and follow it if the design is `representative`.
+
+    Give the design a few hundred runs: the more it has, the sharper the test.
+    """
+
+    def probe(self) -> Callable[[Design], Array]:
+        return _points
+
+    def test_points_follow_the_prior(self) -> None:
+        prior = Prior(PARAMETERS)
+        self._judge(prior, _lay_out(self.plugin, prior), prior.to_normal)
+
+    def test_correlation_is_followed_or_refused(self) -> None:
+        self._judge_unless_refused({"correlations": [["a", "c", 0.9]]}, Prior.to_normal)
+
+    def test_a_constraint_is_obeyed_or_refused(self) -> None:
+        def scores(prior: Prior, points: Array) -> Array:
+            return ndtri(prior.to_unit(points) * [2, 1, 1])
+
+        self._judge_unless_refused({"constraints": ["a < 12"]}, scores)
+
+    def test_survives_failed_runs(self) -> None:
+        prior = Prior(PARAMETERS)
+        self._judge(prior, _lay_out(self.plugin, prior, fails_above=13.5), prior.to_normal)
+
+    def _judge_unless_refused(
+        self, dependence: Mapping[str, Any], scores: Callable[[Prior, Array], Array]
+    ) -> None:
+        prior = Prior(PARAMETERS, dependence)
+        try:
+            self.plugin.points(prior, np.random.default_rng(0))
+        except InputError as refusal:
+            assert str(refusal), "say why the prior does not suit"
+        else:
+            self._judge(prior, _lay_out(self.plugin, prior), partial(scores, prior))
+
+    def _judge(self, prior: Prior, layout: Layout, scores: Callable[[Array], Array]) -> None:
+        points = layout.points
+        assert_shape(points, (max(len(points), 2), prior.dimension), "the points")
+        assert np.isfinite(prior.log_density(points)).all(), "a point is outside the prior"
+        assert len(points) % layout.block == 0, "the points must fill whole blocks"
+        assert_json(layout.details, "`details`")
+        if self.plugin.representative:
+            drawn = points if layout.drawn is None else points[layout.drawn]
+            advice = "the points must follow the prior, unless `representative` is False"
+            assert_standard_normal(scores(drawn), advice)
+
+
+def _lay_out(design: Design, prior: Prior, fails_above: float = np.inf) -> Layout:
+    def evaluate(points: Array) -> Array:
+        assert_shape(points, (len(points), prior.dimension), "the points to evaluate")
+        outputs = np.sin(prior.to_scaled(points)[:, :2])
+        return np.where(points[:, :1] > fails_above, np.nan, outputs)
+
+    return design.lay_out(prior, evaluate, np.random.default_rng(0))
+
+
+def _points(design: Design) -> Array:
+    return _lay_out(design, Prior(PARAMETERS)).points

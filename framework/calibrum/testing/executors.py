@@ -1,0 +1,60 @@
+"""The tests that every executor passes."""
+
+import math
+from collections.abc import Callable
+from concurrent import futures
+from pathlib import Path
+
+from calibrum.arrays import Tree
+from calibrum.contracts.executor import Executor
+from calibrum.contracts.model import Model
+from calibrum.errors import CalibrumError
+from calibrum.options import create
+from calibrum.testing.assertions import assert_close
+from calibrum.testing.campaigns import outputs_of
+from calibrum.testing.conformance import Conformance
+
+_RUNS = [{"x": x} for x in (1.0, 2.0)]
+_PATIENCE = 300
+
+
+class ExecutorConformance(Conformance[Executor]):
+    """An executor must carry out calls, pass their errors back, and serve a campaign."""
+
+    collective = True
+
+    def probe(self) -> Callable[[Executor], Tree]:
+        return _campaign
+
+    def test_calls_get_their_own_results_and_errors(self, tmp_path: Path) -> None:
+        executor = self.plugin.start(_model(), tmp_path / "executor")
+        assert isinstance(executor, futures.Executor), "return a concurrent.futures.Executor"
+        try:
+            calls = [executor.submit(_share, divisor) for divisor in (1, 0, 3)]
+            error = calls[1].exception(_PATIENCE)
+            assert isinstance(error, CalibrumError), "a call's CalibrumError must reach its future"
+            assert [call.result(_PATIENCE) for call in calls[::2]] == [6, 2], "results are mixed up"
+        finally:
+            executor.shutdown(cancel_futures=True)
+
+    def test_serves_a_campaign(self) -> None:
+        expected = {str(i): {"y": {"values": math.exp(run["x"])}} for i, run in enumerate(_RUNS)}
+        assert_close(_campaign(self.plugin), expected, "the runs' outputs are wrong")
+
+
+def _share(divisor: int) -> float:
+    if not divisor:
+        raise CalibrumError("no share")
+    return 6 / divisor
+
+
+def _exponential(x: float) -> Tree:
+    return {"y": math.exp(x)}
+
+
+def _model() -> Model:
+    return create("model", "python", function=f"{__name__}:_exponential")
+
+
+def _campaign(executor: Executor) -> Tree:
+    return outputs_of(_model(), _RUNS, executor=executor)

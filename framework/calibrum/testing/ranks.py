@@ -1,0 +1,103 @@
+"""One small MPI job that serves a whole test session, because starting one takes seconds."""
+
+import atexit
+import contextlib
+import os
+import pickle
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable
+from functools import cache
+from multiprocessing.connection import Client, Connection, wait
+from pathlib import Path
+from typing import Any
+
+from calibrum.campaign.mpi import world
+
+_RANKS = 2
+_PATIENCE = 300
+
+
+def on_ranks(call: Callable[[], Any], collective: bool) -> Any:
+    """Make a call on a worker's rank; or on every rank, and give the coordinator's answer."""
+    job = _job()
+    ranks = job.ranks if collective else job.ranks[-1:]
+    request = pickle.dumps(call)
+    try:
+        for rank in ranks:
+            rank.send((sys.path, dict(os.environ), request))
+        replies = [_receive(rank) for rank in ranks]
+    except BaseException:
+        # The ranks are out of step, so the next test needs new ones.
+        _job.cache_clear()
+        job.launcher.terminate()
+        raise
+    failures = [failure for _, failure in replies if failure]
+    assert not failures, f"under mpiexec:\n{failures[0]}"
+    return replies[0][0]
+
+
+class _Job:
+    def __init__(self, mpiexec: str) -> None:
+        with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as door:
+            address = f"{folder}/ranks"
+            door.bind(address)
+            door.listen()
+            self.launcher = subprocess.Popen(
+                [mpiexec, "-n", str(_RANKS), sys.executable, "-m", __name__, address],
+                stdin=subprocess.DEVNULL,
+            )
+            self.ranks: list[Connection] = []
+            atexit.register(self.close)
+            while len(self.ranks) < _RANKS:
+                assert self.launcher.poll() is None, f"{mpiexec} cannot start {_RANKS} ranks"
+                if wait([door], 0.1):
+                    self.ranks.append(Connection(door.accept()[0].detach()))
+        self.ranks.sort(key=_receive)
+
+    def close(self) -> None:
+        for rank in self.ranks:
+            rank.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.launcher.wait(10)
+        self.launcher.terminate()
+
+
+@cache
+def _job() -> _Job:
+    import pytest
+
+    mpiexec = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
+    if not mpiexec:
+        pytest.skip("there is no mpiexec; `pip install mpich` gives a laptop one")
+    return _Job(mpiexec)
+
+
+def _receive(rank: Connection) -> Any:
+    assert rank.poll(_PATIENCE), f"an MPI rank gave no answer in {_PATIENCE} s"
+    try:
+        return rank.recv()
+    except EOFError:
+        raise AssertionError("an MPI rank died") from None
+
+
+def _serve(address: str) -> None:
+    job = world()
+    assert job, "the launcher and mpi4py's library do not belong together"
+    with Client(address) as tests, contextlib.suppress(EOFError):
+        tests.send(job.rank)
+        while True:
+            sys.path[:], environment, request = tests.recv()
+            os.environ.update(environment)
+            try:
+                tests.send((pickle.loads(request)(), None))
+            except (Exception, SystemExit):
+                tests.send((None, traceback.format_exc()))
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1])
