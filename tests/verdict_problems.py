@@ -30,7 +30,7 @@ class VerdictProblem(ReferenceProblem):
     def reference(self):
         points, log_weights = self._grid() if len(self.parameters) <= 2 else self._importance()
         weights = special.softmax(log_weights)
-        assert 1 / (weights @ weights) > (10 if len(self.parameters) <= 2 else 5000)
+        assert 1 / (weights @ weights) > 500
         means = weights @ points
         sds = np.sqrt(weights @ (points - means) ** 2)
         return {
@@ -57,10 +57,19 @@ class VerdictProblem(ReferenceProblem):
         return np.concatenate([-0.5 * (self._residuals(b) ** 2).sum(axis=1) for b in blocks])
 
     def _grid(self):
-        cells = 200_000 if len(self.parameters) == 1 else 1200
-        axes = [m.ppf((np.arange(cells) + 0.5) / cells) for m in self._marginals]
-        points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(axes))
-        return points, self._log_likelihood(points)
+        """Cells of equal prior mass over the whole prior, then over the box that has the mass."""
+        cells = 200_000 if len(self.parameters) == 1 else 1000
+        box = np.tile([[0.0], [1.0]], len(self.parameters))
+        for _ in range(2):
+            levels = box[0] + (np.arange(cells)[:, None] + 0.5) / cells * (box[1] - box[0])
+            axes = [m.ppf(u) for m, u in zip(self._marginals, levels.T, strict=True)]
+            points, levels = (
+                np.stack(np.meshgrid(*a), axis=-1).reshape(-1, len(axes)) for a in (axes, levels.T)
+            )
+            log_weights = self._log_likelihood(points)
+            live = levels[log_weights > log_weights.max() - 40]
+            box = np.clip([live.min(axis=0) - 2 / cells, live.max(axis=0) + 2 / cells], 0, 1)
+        return points, log_weights
 
     def _importance(self):
         """Student-t proposals in normal scores, from Laplace fits and then from their own draws."""

@@ -23,7 +23,7 @@ _MOST_MAP_VALUES = 2_000_000_000
 
 def assess(problem: Problem, posterior: Posterior, rng: np.random.Generator) -> Findings:
     """The summary's `fit`, `map` and `shrinkage`, and the groups `fit` and `map` of results.h5."""
-    likelihood, draws = problem.likelihood.as_sampled() or problem.likelihood, posterior.chains.flat
+    likelihood, draws = problem.likelihood, posterior.chains.flat
     width = len(likelihood.observed)
     points = thin(draws, width, _MOST_DRAWS, rng)
     predicted = np.empty((len(points), width))

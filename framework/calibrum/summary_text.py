@@ -9,7 +9,7 @@ from calibrum.arrays import Tree
 
 VERDICTS = {
     "exact": "computed on the model itself",
-    "verified": "a surrogate was used, and it agreed with solver runs that it had not seen",
+    "verified": "its approximations agreed with solver runs that they had not seen",
     "unverified": "saved, but do not rely on it",
 }
 _WIDTH = 100

@@ -7,10 +7,10 @@ import numpy as np
 from calibrum import Array
 from calibrum_plugins.calibrations.emulation.emulator import Emulator
 
-_DRAWS = 300
+_DRAWS = 400
 _PATHS = 24
-_SHIFT = 0.05
-"""The `disturbance` that an accurate emulator may expect: a third of what counts as wrong."""
+_SHIFT = 0.03
+"""The `disturbance` that an accurate emulator may expect: a fifth of what counts as wrong."""
 _SCATTER = 0.3
 """The error in the log-likelihood that it may expect."""
 HARMLESS_ERROR = 0.14
@@ -34,7 +34,10 @@ def disturbance(draws: Array, errors: Array) -> Array:
 class Forecast:
     """What an emulator itself expects of its error at posterior draws (n, d)."""
 
-    def __init__(self, emulator: Emulator, draws: Array, rng: np.random.Generator) -> None:
+    def __init__(
+        self, emulator: Emulator, draws: Array, surprises: list[float], rng: np.random.Generator
+    ) -> None:
+        """An emulator that has lately been surprised must leave that much more margin."""
         self.emulator, self._rng = emulator, rng
         frame, process = emulator.frame, emulator.process
         some = draws[rng.permutation(len(draws))[:_DRAWS]]
@@ -46,12 +49,17 @@ class Forecast:
         errors = self._errors(some, y, axes[:, useful] * np.sqrt(spreads[useful]))
         self.scatter = float(np.sqrt(np.mean(errors.var(axis=1))))
         """The sd of the log-likelihood's error over the posterior."""
-        self.shift = float(np.sqrt(np.mean(disturbance(some, errors) ** 2)))
+        # With so few draws, errors that are unrelated to position would show a shift too.
+        shifts = disturbance(some, np.stack([errors, rng.permuted(errors, axis=1)]))
+        real, chance = np.mean(shifts**2, axis=1)
+        self.shift = float(np.sqrt(max(real - chance, real / 10)))
         """The `disturbance` to expect from that error."""
-        self.accurate = self._within(1)
-        self.nearly = self._within(2)
+        margin = np.clip(max(surprises[-3:], default=1), 1, 4)
+        self.accurate = self.shift * margin <= _SHIFT and self.scatter <= _SCATTER
+        self.nearly = self.within(2)
 
-    def _within(self, slack: float) -> bool:
+    def within(self, slack: float) -> bool:
+        """Whether the expected error is at most this multiple of what is wanted."""
         return self.shift <= slack * _SHIFT and self.scatter <= slack * _SCATTER
 
     def compare(self, points: Array, predicted: Array) -> "Check":
@@ -70,7 +78,7 @@ class Forecast:
         error = float(np.sqrt(max(actual - 2 * from_noise, 0)))
         # The check runs are the least known points, so they may err by more than the average
         # draw does, provided that the emulator saw that coming.
-        foreseen = surprise < 3 and self._within(1.5 / max(1, surprise))
+        foreseen = surprise < 3 and self.within(1.5 / max(1, surprise))
         return Check(error, surprise, foreseen or (error <= HARMLESS_ERROR and self.nearly))
 
     def _errors(self, points: Array, y: Array, factor: Array) -> Array:

@@ -70,10 +70,13 @@ class Refinement:
         ok = np.flatnonzero(np.isfinite(predicted[:, 0]))
         if need.purpose == "repeating":
             standing.twins = np.concatenate([standing.twins, np.diff(predicted[ok], axis=0)])
+            standing.checked = None
         elif checking and len(ok):
             check = forecast.compare(need.points[ok], predicted[ok])
             self._history[-1]["check_error"] = check.error
             entry["surprise"] = check.surprise
+            if forecast.within(4):
+                standing.surprises.append(check.surprise)
             passed = check.passed and len(ok) >= FEWEST_CHECK_RUNS
             standing.checked = current.emulator if passed else None
         if os.environ.get("TRACE"):

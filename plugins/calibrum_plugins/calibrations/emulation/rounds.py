@@ -11,10 +11,12 @@ from calibrum_plugins.calibrations.emulation.accuracy import Forecast, disturban
 from calibrum_plugins.calibrations.emulation.emulator import Emulator
 from calibrum_plugins.calibrations.emulation.ledger import Ledger
 from calibrum_plugins.calibrations.emulation.scout import Scout
-from calibrum_plugins.calibrations.emulation.selection import choose
+from calibrum_plugins.calibrations.emulation.selection import most_instructive
 from calibrum_plugins.calibrations.emulation.territory import Territory
 from calibrum_plugins.calibrations.failures import doubts_about_failures
-from calibrum_plugins.samplers.smc import Smc
+from calibrum_plugins.samplers.exploration import explore
+from calibrum_plugins.samplers.target import Target
+from calibrum_plugins.samplers.tempering import temper
 
 FEWEST_CHECK_RUNS = 4
 _DRIFT = 0.1
@@ -47,6 +49,10 @@ class Standing:
         """Whether a round should use the whole batch even if fewer runs would do."""
         self.checked: Emulator | None = None
         """The emulator that passed the latest check, if it passed."""
+        self.surprises: list[float] = []
+        """By how much each close check beat or missed the emulator's forecast."""
+        self.thorough = False
+        """Whether tempering alone has been seen to lose a mode."""
         self.twins = ledger.predicted[:0]
         """Differences between the outputs of runs made almost at one point."""
 
@@ -65,20 +71,23 @@ class Round:
         self._ledger, self._problem = standing.ledger, standing.ledger.problem
         self.emulator = emulator
         self.log_likelihood = self.where_it_works(emulator.log_likelihood)
-        self.draws = self._sketch(self.log_likelihood) if draws is None else draws
+        self.draws = (
+            self._sketch(self.log_likelihood, standing.thorough) if draws is None else draws
+        )
         self.inputs = self._problem.inputs_of(self.draws)
-        self.forecast = Forecast(emulator, self.draws, standing.rng)
+        self.forecast = Forecast(emulator, self.draws, standing.surprises, standing.rng)
 
     @cached_property
     def need(self) -> Need | None:
         """The first thing that is lacking, or None."""
-        return self._repeats() or self._check() or self._exploration() or self._failures()
+        return self._repeats() or self._check() or self.exploration() or self._failures()
 
     def judging(self, draws: Array) -> "Round":
         """This round if its draws cover these, and otherwise one with a sample of these."""
         some = draws[self._standing.rng.permutation(len(draws))[: 2 * len(self.draws)]]
         if self._uncovered(some, self.draws) <= _MASS_ELSEWHERE:
             return self
+        self._standing.thorough = True
         return Round(self._standing, self.emulator, self._territory, some)
 
     def missed_by(self, draws: Array) -> tuple[str, ...]:
@@ -104,7 +113,7 @@ class Round:
         if len(Territory(ledger, self.inputs, False).unexplained()):
             failed = ledger.inputs[~ledger.ok]
             return (*doubts, *doubts_about_failures(self._problem.inputs, failed, self.inputs))
-        unbounded = self._problem.inputs_of(self._sketch(self.emulator.log_likelihood))
+        unbounded = self._problem.inputs_of(self._sketch(self.emulator.log_likelihood, True))
         if (lost := self._territory.lost(unbounded).mean()) > _MASS_ON_FRONTIER:
             doubts.append(
                 f"The surrogate puts {lost:.0%} of the posterior where the solver fails. Mend the "
@@ -114,7 +123,8 @@ class Round:
 
     def least_known(self, draws: Array, count: int) -> Array:
         """The draws whose runs would teach the emulator most."""
-        return draws[choose(self.emulator.process, self.emulator.frame.locate(draws), count)]
+        x = self.emulator.frame.locate(draws)
+        return draws[most_instructive(self.emulator.process, x, count)]
 
     def where_it_works(self, log_likelihood: LogLikelihood) -> LogLikelihood:
         """The same likelihood, but zero where the solver is expected to fail."""
@@ -129,7 +139,7 @@ class Round:
         if len(self._standing.twins) or noise < _NOTICEABLE_NOISE or not self.forecast.nearly:
             return None
         base, *others = self._standing.rng.permutation(self.inputs)[:4]
-        inputs = base + 1e-3 * (np.array(others) - base) * [[1], [2], [3]]
+        inputs = base + 1e-5 * (np.array(others) - base) * [[1], [2], [3]]
         return Need("repeating", "it is not known whether the solver's outputs are noisy", inputs)
 
     def _check(self) -> Need | None:
@@ -147,15 +157,17 @@ class Round:
         count = max(self._standing.batch, (FEWEST_CHECK_RUNS + spare) * forecast.nearly)
         return Need("checking", lacking, self.least_known(self.draws, count))
 
-    def _exploration(self) -> Need | None:
+    def exploration(self) -> Need | None:
+        """Runs wherever the scout leaves room for posterior mass."""
         scout = Scout(self.emulator, self.draws)
-        hopeful = self._sketch(self.where_it_works(scout.log_likelihood))
-        away = scout.away(hopeful)
-        if away.mean() <= _MASS_ELSEWHERE:
-            return None
-        points = scout.choose(hopeful[away], self._standing.batch, self._standing.fill)
-        lacking = "parts of the prior that might fit the data have not been tried"
-        return Need("exploring", lacking, self._problem.inputs_of(points))
+        for thorough in (False, True):
+            hopeful = self._sketch(self.where_it_works(scout.log_likelihood), thorough)
+            away = scout.away(hopeful)
+            if away.mean() > _MASS_ELSEWHERE:
+                points = scout.choose(hopeful[away], self._standing.batch, self._standing.fill)
+                lacking = "parts of the prior that might fit the data have not been tried"
+                return Need("exploring", lacking, self._problem.inputs_of(points))
+        return None
 
     def _failures(self) -> Need | None:
         standing = self._standing
@@ -174,12 +186,14 @@ class Round:
         changes = other.log_likelihood(self.draws) - self.log_likelihood(self.draws)
         return float(disturbance(self.draws, changes))
 
-    def _sketch(self, log_likelihood: LogLikelihood) -> Array:
-        """A few hundred posterior draws: enough to steer by."""
-        prior = self._problem.prior
-        particles = max(600, 30 * prior.dimension, 4 * self._standing.batch)
-        sampler = Smc(particles=particles, islands=1)
-        return sampler.sample(prior, log_likelihood, self._standing.rng).flat
+    def _sketch(self, log_likelihood: LogLikelihood, thorough: bool) -> Array:
+        """A few hundred posterior draws. Being thorough adds a search for narrow modes."""
+        prior, rng = self._problem.prior, self._standing.rng
+        count = max(500, 30 * prior.dimension, 4 * self._standing.batch)
+        target = Target.of(prior, log_likelihood)
+        if thorough:
+            return explore(target, rng, count).walkers.points
+        return temper(target, target.from_prior(count, rng), count, rng)[0].points
 
     def _uncovered(self, points: Array, sample: Array) -> float:
         """The share of points that lie much farther from a sample than its members lie apart."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from calibrum import Array
 from calibrum_plugins.calibrations.emulation.emulator import Emulator
-from calibrum_plugins.calibrations.emulation.selection import choose
+from calibrum_plugins.calibrations.emulation.selection import Batch
 from calibrum_plugins.numerics.kriging import Covariance, Process, Search, most_likely
 
 _OPTIMISM = 3.0
@@ -53,11 +53,12 @@ class Scout:
         x = self.frame.locate(points)
         _, misses, sds = self._aim(x)
         gaps = np.maximum(misses - self._usual_miss, 0)
-
-        def merit(variances: Array) -> Array:
-            return _OPTIMISM * sds * np.sqrt(variances) + self._usual_miss - gaps
-
-        return points[choose(self.process, x, count, merit, count if fill else 1)]
+        batch = Batch(self.process, x)
+        for turn in range(count):
+            hope = _OPTIMISM * sds * np.sqrt(batch.variances) + self._usual_miss - gaps
+            if not batch.take(hope, -np.inf if fill or not turn else 0):
+                break
+        return points[batch.chosen]
 
     def _aim(self, x: Array) -> tuple[Array, Array, Array]:
         """From the data to the predictions: direction (n, r), distance, and error along it."""

@@ -1,38 +1,52 @@
 """Choose a batch of runs, each where the ones before it leave the most to learn."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from calibrum import Array
 from calibrum_plugins.numerics.kriging import Process
 
+_WITNESSES = 300
+"""How many candidates stand for all of them when a run's benefit is averaged."""
 
-def choose(
-    process: Process,
-    candidates: Array,
-    count: int,
-    merit: Callable[[Array], Array] = lambda variances: variances,
-    fewest: int = 1,
-) -> list[int]:
-    """Indices of up to `count` candidates (n, k), greedily by the merit (n,) of their variances.
 
-    After each choice the variances become what they will be once that run is known. It stops
-    early, once it has `fewest`, when no merit is above zero.
-    """
-    joint = process.joint(candidates, candidates)
-    variances = np.maximum(joint.diagonal(), 1e-300)
-    floor, noise = 1e-4 * variances, process.noise.min()
-    open_ = np.ones(len(candidates), dtype=bool)
-    factors = np.zeros((min(count, len(candidates)), len(candidates)))
-    chosen: list[int] = []
-    for factor in factors:
-        merits = np.where(open_, merit(np.maximum(variances, floor)), -np.inf)
-        if not merits.max() > (0 if len(chosen) >= fewest else -np.inf):
-            break
-        chosen.append(index := int(merits.argmax()))
-        open_ &= (candidates != candidates[index]).any(axis=1)
-        column = joint[index] - factors[:, index] @ factors
-        factor[:] = column / np.sqrt(max(variances[index], floor[index]) + noise)
-        variances = variances - factor**2
-    return chosen
+class Batch:
+    """Runs chosen among candidates (n, k), and the variances (n,) that would remain after them."""
+
+    def __init__(self, process: Process, candidates: Array) -> None:
+        self.chosen: list[int] = []
+        self._candidates, self._noise = candidates, process.noise.min()
+        self._joint = process.joint(candidates, candidates)
+        self._floor = 1e-4 * np.maximum(self._joint.diagonal(), 1e-300)
+        self._factors = np.empty((0, len(candidates)))
+        self._open = np.ones(len(candidates), dtype=bool)
+
+    @property
+    def variances(self) -> Array:
+        return np.maximum(self._joint.diagonal() - (self._factors**2).sum(axis=0), self._floor)
+
+    @property
+    def benefits(self) -> Array:
+        """How much a run at each candidate would lower the variance of the others."""
+        some = slice(None, None, 1 + len(self._candidates) // _WITNESSES)
+        covariances = self._joint[some] - self._factors[:, some].T @ self._factors
+        return (covariances**2).sum(axis=0) / (self.variances + self._noise)
+
+    def take(self, merits: Array, least: float = -np.inf) -> bool:
+        """Choose the best candidate that is left, unless its merit is at most `least`."""
+        merits = np.where(self._open, merits, -np.inf)
+        if not merits.max() > least:
+            return False
+        self.chosen.append(index := int(merits.argmax()))
+        self._open &= (self._candidates != self._candidates[index]).any(axis=1)
+        column = self._joint[index] - self._factors[:, index] @ self._factors
+        factor = column / np.sqrt(self.variances[index] + self._noise)
+        self._factors = np.vstack([self._factors, factor])
+        return True
+
+
+def most_instructive(process: Process, candidates: Array, count: int) -> list[int]:
+    """By turns the least known candidate, which finds the edges, and the most useful to the rest."""
+    batch = Batch(process, candidates)
+    for turn in range(count):
+        batch.take(batch.benefits if turn % 2 else batch.variances)
+    return batch.chosen

@@ -1,0 +1,3 @@
+{% for value in kappa -%}
+{{ value }}
+{% endfor %}

@@ -1,0 +1,162 @@
+"""Chains that an emulator steers and the solver corrects, so that they are exact for the solver.
+
+Christen and Fox (2005), Journal of Computational and Graphical Statistics 14, 795-810, with a
+whole subchain as the first stage.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from calibrum import (
+    FEWEST_EFFECTIVE_DRAWS,
+    LARGEST_RHAT,
+    Array,
+    Chains,
+    LogLikelihood,
+    Posterior,
+    Problem,
+)
+from calibrum_plugins.calibrations.budgeted import Budgeted
+from calibrum_plugins.calibrations.emulation.ledger import Ledger
+from calibrum_plugins.calibrations.emulation.refinement import Refinement
+from calibrum_plugins.calibrations.emulation.rounds import Round
+from calibrum_plugins.calibrations.failures import doubts_about_failures
+from calibrum_plugins.samplers.exploration import explore
+from calibrum_plugins.samplers.markov import describe_mixing
+from calibrum_plugins.samplers.target import Target, Walkers
+
+_CHAINS = 8
+_FEWEST_DRAWS = 8
+_SUBCHAIN_ROUNDS = 3
+# Where the solver is only expected to fail, the chains must still be able to find out.
+_LOG_CHANCE_OF_WORKING = np.log(0.05)
+_RAISE_BUDGET = "Raise `budget` and run again; the work continues."
+
+
+class DelayedAcceptance(Budgeted):
+    """Exact for the solver: an emulator proposes, and one solver run accepts or rejects.
+
+    Each step runs the solver once for every chain, in parallel. There are `batch` chains, or 8.
+    """
+
+    ess: int = Field(1000, ge=FEWEST_EFFECTIVE_DRAWS)
+    """Stop at this effective sample size. Each effective draw costs at least one solver run."""
+
+    def calibrate(self, problem: Problem, rng: np.random.Generator) -> Posterior:
+        # With no inherited runs, a raised budget retraces the same chains, which the journal
+        # answers, and then extends them.
+        refinement = self.refinement(replace(problem, known=None, spent=0), rng)
+        ledger = refinement.ledger
+        allowance = min(max(self.budget // 3, 2), 100 + 30 * problem.inputs.dimension)
+        ledger.left = allowance
+        emulated = refinement.posterior(self.sampler)
+        ledger.left = min(allowance, self.budget - len(ledger))
+        current, doubts = _explored(refinement)
+        emulator_runs, ledger.left = len(ledger), self.budget - len(ledger)
+
+        walk = _Corrected(current, ledger, max(self.batch or _CHAINS, 2), rng)
+        chains = walk.run(self.ess)
+        if chains is None:
+            lacking = f"The budget of {self.budget:,} solver runs left no room for chains."
+            return replace(emulated, doubts=(f"{lacking} {_RAISE_BUDGET}",))
+        if not _mixed(chains, FEWEST_EFFECTIVE_DRAWS):
+            lacking = f"The budget of {self.budget:,} solver runs ran out, and "
+            lacking += f"{describe_mixing(chains, problem.prior)}. {_RAISE_BUDGET}"
+            chains = replace(chains, doubts=(*chains.doubts, lacking))
+        if self.failures == "unknown":
+            failed, draws = ledger.inputs[~ledger.ok], problem.inputs_of(chains.flat)
+            doubts += doubts_about_failures(problem.inputs, failed, draws)
+        return Posterior(
+            chains,
+            problem.evaluate,
+            exact=True,
+            surrogate=current.emulator.surrogate,
+            doubts=doubts,
+            details={
+                "budget": self.budget,
+                "emulator_runs": emulator_runs,
+                "acceptance": np.diff(chains.draws, axis=1).any(axis=2).mean(),
+            },
+        )
+
+
+def _explored(refinement: Refinement) -> tuple[Round, tuple[str, ...]]:
+    """The last round, and a doubt if it may lack a mode: the one error that chains cannot mend."""
+    current = refinement.latest
+    assert current is not None
+    while current.need is not None and (need := current.exploration()) is not None:
+        if not refinement.ledger.left:
+            return current, (f"The chains may have missed a mode: {need.lacking}. {_RAISE_BUDGET}",)
+        refinement.spend(current, need)
+        current = refinement.fit()
+    return current, ()
+
+
+def _mixed(chains: Chains, ess: int) -> bool:
+    return bool(chains.ess.min() >= ess and chains.rhat.max() <= LARGEST_RHAT)
+
+
+class _Corrected:
+    """Parallel chains. A move that is reversible for the guide is accepted on solver / guide."""
+
+    def __init__(
+        self, current: Round, ledger: Ledger, count: int, rng: np.random.Generator
+    ) -> None:
+        self._ledger, self._rng, self._count = ledger, rng, count
+        self._likelihood = current.emulator.frame.likelihood
+        guide = explore(Target.of(ledger.problem.prior, _guide(current, ledger)), rng)
+        self._moves, self._doubts = guide.moves, guide.doubts
+        self._walkers = guide.starts(count)
+        self._excess = np.full(count, -np.inf)
+        """log(solver / guide) where each chain is; minus infinity until one of its runs works."""
+
+    def run(self, ess: int) -> Chains | None:
+        """Step until the effective size or the end of the budget. None if that is far too soon."""
+        drawn: list[Array] = []
+        chains = None
+        while self._ledger.left >= self._count and not (chains and _mixed(chains, ess)):
+            self._step()
+            if np.isfinite(self._excess).all():
+                drawn.append(self._walkers.points)
+            # The chains start from the guide's posterior, so a short warm-up is enough.
+            if len(kept := drawn[1 + len(drawn) // 20 :]) >= _FEWEST_DRAWS:
+                chains = Chains(np.stack(kept, axis=1), doubts=self._doubts)
+                self._ledger.problem.progress(
+                    f"correcting with the solver: {chains.ess.min():.0f} of {ess} effective draws"
+                )
+        return chains
+
+    def _step(self) -> None:
+        proposed = self._subchain(self._walkers)
+        moved = (proposed.points != self._walkers.points).any(axis=1)
+        points = proposed.points[moved]
+        predicted = self._ledger.run(self._ledger.problem.inputs_of(points))
+        excess = np.full(self._count, np.nan)
+        if len(points):
+            excess[moved] = self._likelihood(predicted, points) - proposed.log_likelihood[moved]
+        accepted = excess + self._rng.standard_exponential(self._count) > self._excess
+        self._walkers = self._walkers.moved(accepted, proposed)
+        self._excess[accepted] = excess[accepted]
+
+    def _subchain(self, walkers: Walkers) -> Walkers:
+        """Jumps and slides in an order that reads the same backward, which makes it reversible."""
+        for turn in range(_SUBCHAIN_ROUNDS + 1):
+            if turn:
+                walkers, _ = self._moves.slide(walkers)
+            pool, index = self._moves.jump(walkers, 4)
+            walkers = pool[index[-1]]
+        return walkers
+
+
+def _guide(current: Round, ledger: Ledger) -> LogLikelihood:
+    """The emulated likelihood, a little flatter so that its tails cover the solver's."""
+    power = 1 - 0.15 / np.sqrt(ledger.problem.prior.dimension)
+    penalty = current.where_it_works(lambda points: np.zeros(len(points)))
+
+    def log_likelihood(points: Array) -> Array:
+        emulated = power * current.emulator.log_likelihood(points)
+        return emulated + np.maximum(penalty(points), _LOG_CHANCE_OF_WORKING)
+
+    return log_likelihood
