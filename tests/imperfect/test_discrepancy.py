@@ -113,6 +113,25 @@ def test_density_whitening_and_prediction_follow_the_dense_formulas(kernel):
         np.testing.assert_allclose(inverse, np.eye(25), atol=1e-7)
 
 
+@pytest.mark.parametrize("length", ["l", 0.3])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_a_long_table_has_the_dense_density_without_a_factor_for_each_point(kernel, length):
+    rng, x = np.random.default_rng(0), np.linspace(0, 1, 300)
+    y = x + 0.2 * np.sin(7 * x) + 0.03 * rng.standard_normal(300)
+    long = table(kernel, sigma="n", length=length) | {"value": y, "along": x}
+    likelihood = study({"n": WIDE}, y=long).comparison.likelihood
+    points = np.array([1, 0.2, 0.25, 0.03]) * np.exp(rng.uniform(-0.7, 0.7, (8, 4)))
+    for density, (slope, s, drawn, sigma) in zip(
+        likelihood(points[:, :1] * x, points), points, strict=True
+    ):
+        total = covariance(kernel, s, drawn if length == "l" else length, x, x) + sigma**2 * np.eye(
+            300
+        )
+        assert density == pytest.approx(
+            multivariate_normal.logpdf(y - slope * x, cov=total), abs=0.01
+        )
+
+
 @pytest.mark.parametrize("copies", [1, 2], ids=["one table", "shared by two"])
 @pytest.mark.parametrize("kernel", [*KERNELS, "dot-product"])
 def test_fmp_reaches_the_maximum_under_wide_priors_whatever_the_batch(kernel, copies):

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from problems import is_right
 
 import calibrum
 from calibrum import InputError, Series
+from problems import is_right
 
 PARAMETERS = {
     "width": {"prior": "uniform", "low": 0.3, "high": 4},

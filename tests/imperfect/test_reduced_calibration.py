@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from problems import is_right
 
 import calibrum
 from calibrum import InputError
+from problems import is_right
 
 T = np.linspace(0, 4, 600)
 SD = 0.02 * 5 ** np.sin(3 * T)

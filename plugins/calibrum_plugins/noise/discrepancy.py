@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -20,10 +21,12 @@ from calibrum import (
     Values,
 )
 from calibrum_plugins.noise.correlated import Correlated
+from calibrum_plugins.noise.spectra import Spectra
 from calibrum_plugins.noise.trend import TrendMisfit
 from calibrum_plugins.numerics.kernels import KERNELS, KernelName, dot_product
 
 MOST_MEASUREMENTS = 2000
+_MOST_FOR_CHOLESKY = 50
 
 
 class Discrepancy(Noise):
@@ -109,32 +112,44 @@ class DiscrepancyMisfit(Misfit):
     total: Misfit
 
     def log_likelihood(self, predicted: Array, values: Values) -> Array:
-        return self.total.log_likelihood(predicted, values)
+        if not self._spectral:
+            return self.total.log_likelihood(predicted, values)
+        residuals, variance, deviance = self.without_discrepancy(predicted, values)
+        ratios = self._option(self.noise.amplitude, values, len(predicted)) ** 2 / variance[:, 0]
+        if isinstance(length := self.noise.shape, str):
+            change = self.spectra.interpolated_change(residuals, ratios, values[length])
+        else:
+            change = self.spectra.change(residuals, ratios, length)
+        return -0.5 * (deviance + change)
 
     def whiten(self, predicted: Array, values: Values) -> Array:
+        own = {name: values[name] for name in self.noise.parameters()}
+        if len(predicted) and all(np.ptp(value) == 0 for value in own.values()):
+            root = self.root({name: value[:1] for name, value in own.items()})
+            return root.solve(self.measurements.values - predicted)
         return self.total.whiten(predicted, values)
 
     def simulate(self, predicted: Array, values: Values, rng: np.random.Generator) -> Array:
         return self.total.simulate(predicted, values, rng)
 
     def on_basis(self, offset: Array, basis: Array) -> Callable[[Array, Values], Array]:
+        if self._spectral:
+            return super().on_basis(offset, basis)
         return self.total.on_basis(offset, basis)
 
-    def root(self, values: Values) -> NoiseRoot | None:
-        return self.total.root(values)
+    def root(self, values: Values) -> NoiseRoot:
+        root = self.total.root(values)
+        assert root is not None
+        return root
 
     def discrepancy(
         self, predicted: Array, values: Values, at: Array | None = None
     ) -> tuple[Array, Array]:
         at = self.along if at is None else at
-        noise, scale = self.noise, self.measurements.scale
-        sd = np.broadcast_to(scale(noise.sigma, values), predicted.shape)
-        kernels = np.column_stack(
-            [
-                np.broadcast_to(scale(o, values)[:, 0], len(sd))
-                for o in (noise.amplitude, noise.shape)
-            ]
-        )
+        noise, count = self.noise, len(predicted)
+        sd = np.broadcast_to(self.measurements.scale(noise.sigma, values), predicted.shape)
+        options = noise.amplitude, noise.shape
+        kernels = np.column_stack([self._option(option, values, count) for option in options])
         means, sds = np.empty((2, len(predicted), len(at)))
         # Draws with the same hyperparameters share one factorisation.
         _, firsts, groups = np.unique(
@@ -153,3 +168,33 @@ class DiscrepancyMisfit(Misfit):
             variance = amplitude**2 + squares - (cross**2).sum(axis=0)
             means[groups == group], sds[groups == group] = white.T @ cross, variance.clip(0) ** 0.5
         return means, sds
+
+    def without_discrepancy(self, predicted: Array, values: Values) -> tuple[Array, Array, Array]:
+        """Residuals (n, m) over the noise, a sampled sigma^2 (n, 1) or else 1, and -2 log L (n,)."""
+        sigma = self.noise.sigma
+        factor = values[sigma][:, None] if isinstance(sigma, str) else np.ones((1, 1))
+        residuals = (self.measurements.values - predicted) / self.sd / factor
+        constant = np.log(2 * np.pi * self.sd**2).sum() + 2 * len(self.sd) * np.log(factor[:, 0])
+        return residuals, factor**2, np.einsum("ij,ij->i", residuals, residuals) + constant
+
+    @cached_property
+    def sd(self) -> Array:
+        """The noise sds (m,), but for a sampled factor."""
+        sigma = self.noise.sigma
+        known = 1.0 if isinstance(sigma, str) else self.measurements.scale(sigma, {})[0]
+        return np.broadcast_to(known, self.measurements.values.shape)
+
+    @cached_property
+    def spectra(self) -> Spectra:
+        """The decompositions of a stationary kernel."""
+        assert self.noise.kernel != "dot-product"
+        return Spectra(KERNELS[self.noise.kernel], self.along, self.sd)
+
+    @cached_property
+    def _spectral(self) -> bool:
+        """Whether a Cholesky factor for each point would be too slow."""
+        many = len(self.along) > _MOST_FOR_CHOLESKY
+        return many and not self.noise.is_trend and bool(self.noise.parameters())
+
+    def _option(self, option: float | str, values: Values, count: int) -> Array:
+        return np.broadcast_to(self.measurements.scale(option, values)[:, 0], count)
