@@ -6,7 +6,6 @@ from .arrays import Values as Values
 from .campaign import Record as Record
 from .campaign import Stopped as Stopped
 from .campaign import try_once as try_once
-from .campaign.shell import RunEnded as RunEnded
 from .contracts.analysis import Analysis as Analysis
 from .contracts.analysis import Statistics as Statistics
 from .contracts.calibration import Calibration as Calibration
@@ -21,6 +20,7 @@ from .contracts.model import LOG as LOG
 from .contracts.model import Model as Model
 from .contracts.model import OutputError as OutputError
 from .contracts.model import RunContext as RunContext
+from .contracts.model import RunEnded as RunEnded
 from .contracts.noise import Column as Column
 from .contracts.noise import Measurements as Measurements
 from .contracts.noise import Misfit as Misfit
@@ -42,11 +42,14 @@ from .contracts.surrogate import Surrogate as Surrogate
 from .description import describe as describe
 from .description import digest as digest
 from .ensemble import Ensemble as Ensemble
+from .ensemble import Expansion as Expansion
 from .ensemble import varies as varies
 from .errors import CalibrumError as CalibrumError
 from .errors import InputError as InputError
 from .errors import RunFailed as RunFailed
 from .errors import suggest as suggest
+from .exchange import export_points as export_points
+from .exchange import import_runs as import_runs
 from .fitted import FittedSurrogate as FittedSurrogate
 from .fitted import load_surrogate as load_surrogate
 from .hookspecs import API_VERSION as API_VERSION
@@ -62,6 +65,8 @@ from .options import Plugin as Plugin
 from .options import StudyPath as StudyPath
 from .options import create as create
 from .options import resolve_path as resolve_path
+from .posterior_summary import FEWEST_EFFECTIVE_DRAWS as FEWEST_EFFECTIVE_DRAWS
+from .posterior_summary import LARGEST_RHAT as LARGEST_RHAT
 from .prior import Dependence as Dependence
 from .prior import Prior as Prior
 from .registry import Registry as Registry

@@ -50,7 +50,7 @@ def private_host(name):
         pytest.skip("needs iproute2, and the right to make namespaces")
     with running("unshare", "-nu", "sleep", "900") as holder:
         wait_until(lambda: Path(f"/proc/{holder.pid}/comm").read_text() == "sleep\n")
-        enter = ["nsenter", "-nu", "-t", str(holder.pid)]
+        enter = ["nsenter", "-n", "-u", "-t", str(holder.pid)]
         # With 127.0.0.1 alone, the resolver takes the host for one without IPv4.
         script = f"hostname {name}; ip link set lo up; ip addr add 127.0.0.2/8 dev lo"
         subprocess.run([*enter, "sh", "-ec", script], check=True)
@@ -151,7 +151,7 @@ def test_parallel_runs_are_placed_across_two_hosts(bench, monkeypatch):
         remote_shell = bench.write(
             "rsh",
             f'#!/bin/sh\n[ "$1" = {names[0]} ] && pid={first} || pid={second}\n'
-            'shift; exec nsenter -nu -t $pid sh -c "$*"\n',
+            'shift; exec nsenter -n -u -t $pid sh -c "$*"\n',
         )
         monkeypatch.setenv("HYDRA_LAUNCHER", "rsh")
         monkeypatch.setenv("HYDRA_LAUNCHER_EXEC", str(remote_shell))

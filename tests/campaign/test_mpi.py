@@ -98,9 +98,10 @@ def test_a_rank_that_leaves_early_hangs_nobody(bench):
 def test_every_rank_of_a_script_gets_the_result(bench):
     script = bench.write(
         "script.py",
-        "import calibrum, scipy.stats, os\n"
+        "import calibrum, mpi4py, os\n"
+        "mpi4py.rc(initialize=False, finalize=False)  # as Devito does\n"
         "for k in (2, 4):\n"
-        "    study = calibrum.Study(parameters={'x': scipy.stats.uniform()},\n"
+        "    study = calibrum.Study(parameters={'x': {'prior': 'normal', 'mean': 0, 'sd': 1}},\n"
         "        model=lambda x: {'y': k + 0 * x}, design={'kind': 'lhs', 'runs': 8},\n"
         "        analyses=[{'kind': 'moments'}])\n"
         "    mean = study.run('out').summary()['analyses']['moments']['y']['mean']\n"

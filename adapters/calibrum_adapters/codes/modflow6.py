@@ -12,11 +12,11 @@ from calibrum_adapters.codes.case_command import CaseCommand, last_words
 
 FLAGS = re.IGNORECASE | re.MULTILINE
 PATH = r"""(?:'([^'\n]+)'|"([^"\n]+)"|(\S+))"""
-COMMENT = re.compile(r"(?:^|(?<=[ \t]))(?:#|!|//).*", re.MULTILINE)
-PACKAGE = re.compile(
-    rf"(?:\bFILEIN|^[ \t]*[a-z]+6(?:-[a-z]+6)?(?![ \t]+FILE(?:IN|OUT)\b))[ \t]+{PATH}", FLAGS
-)
-DATA = re.compile(rf"\bOPEN/CLOSE[ \t]+{PATH}", FLAGS)
+KEYWORD_LINE = re.compile(r"^[ \t]*[a-z][^#!\n]*", FLAGS)
+NAME_FILE = re.compile(r"^[ \t]*BEGIN[ \t]+(?:MODELS|PACKAGES)\b", FLAGS)
+LISTED = re.compile(rf"^[ \t]*[\w-]+6[ \t]+(?:FILEIN[ \t]+)?{PATH}", FLAGS)
+SUBPACKAGE = re.compile(rf"6[ \t]+FILEIN[ \t]+{PATH}", FLAGS)
+DATA = re.compile(rf"(?:OPEN/CLOSE|[a-z][ \t]+FILEIN)[ \t]+{PATH}", FLAGS)
 OUTPUT = re.compile(rf"(?:\bFILEOUT|^[ \t]*LIST)[ \t]+{PATH}", FLAGS)
 ARRAY = re.compile(
     rf"^[ \t]*(?:CONSTANT[ \t]+(?P<constant>{NUMBER})"
@@ -41,21 +41,22 @@ class Modflow6(CaseCommand):
     def scan(self, case: Case) -> None:
         packages = ["mfsim.nam"]
         for file in packages:
-            text = COMMENT.sub(lambda comment: " " * len(comment[0]), case.read(file))
-            for span in _paths(PACKAGE, text):
-                # Outside name files, a row may begin with a user's label such as "well6".
-                if _names_a_package(text, span) and (found := case.follow(file, span)):
-                    packages += [found] * (found not in packages)
-            for span in _paths(DATA, text):
+            text = case.read(file)
+            lines = list(KEYWORD_LINE.finditer(text))  # without comments and rows of numbers
+            is_name_file = any(_search(NAME_FILE, lines))
+            for span in _paths(LISTED if is_name_file else SUBPACKAGE, lines):
+                if (found := case.follow(file, span)) and found not in packages:
+                    packages.append(found)
+            for span in _paths(DATA, lines):
                 case.follow(file, span)
-            for span in _paths(OUTPUT, text):
+            for span in _paths(OUTPUT, lines):
                 if is_outside(output := text[slice(*span)].replace("\\", "/")):
                     raise InputError(
                         f"{case.folder / file} writes {output}, which is outside the case's "
                         "folder, so runs would share it"
                     )
                 case.output_folders.append(str(PurePosixPath(output).parent))
-            for slot in _arrays(file, text):
+            for slot in _arrays(file, lines):
                 case.add(slot)
 
     def fault(self, log: str) -> str | None:
@@ -67,19 +68,18 @@ class Modflow6(CaseCommand):
         return None if "Normal termination" in log else last_words(log)
 
 
-def _paths(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
-    return (found.span(found.lastindex or 0) for found in pattern.finditer(text))
+def _search(pattern: re.Pattern[str], lines: list[re.Match[str]]) -> Iterator[re.Match[str]]:
+    return filter(None, (pattern.search(line.string, *line.span()) for line in lines))
 
 
-def _names_a_package(text: str, span: Span) -> bool:
-    line = text[text.rfind("\n", 0, span[0]) + 1 : span[0]]
-    return "filein" in line.lower() or bool(re.search(r"BEGIN\s+(PACKAGES|MODELS)", text, FLAGS))
+def _paths(pattern: re.Pattern[str], lines: list[re.Match[str]]) -> Iterator[Span]:
+    return (found.span(found.lastindex or 0) for found in _search(pattern, lines))
 
 
-def _arrays(file: str, text: str) -> Iterator[Slot]:
+def _arrays(file: str, lines: list[re.Match[str]]) -> Iterator[Slot]:
     """A slot for each array's constant or factor. Layers, or periods, are numbered in turn."""
     records, name = [], ""
-    for found in ARRAY.finditer(text):
+    for found in _search(ARRAY, lines):
         if not (found["constant"] or found["source"]):
             name = (found["name"] or "").lower()
         elif name:

@@ -63,7 +63,8 @@ class Specfem2D(CaseCommand):
         if found := ABORT.search(log):
             reason = found[1] or found[2]
             return f"{reason} Is DT small enough to be stable?" if "SIGFPE" in reason else reason
-        if "Specfem 2-D Solver" in log and "Total duration of the timeloop" not in log:
+        # The solver prints this banner as it starts, and again once its output is written.
+        if "Specfem 2-D Solver" in log and log.count("Program SPECFEM2D:") < 2:
             return last_words(log)
         return None
 

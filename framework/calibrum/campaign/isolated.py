@@ -10,9 +10,8 @@ import socket
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,7 @@ from calibrum.contracts.model import Model, RunEnded
 from calibrum.errors import CalibrumError, InputError
 
 _PROGRAM = f"import sys; from {__name__} import serve; serve(*sys.argv[1:])"
+_NOTE = "failed-rank.txt"
 
 
 class IsolatedRunner:
@@ -50,6 +50,8 @@ class IsolatedRunner:
         except (EOFError, OSError, RunEnded) as error:
             end = error if isinstance(error, RunEnded) else self._death()
             self._discard()
+            if (note := Path(tasks[0].folder, _NOTE)).exists():
+                end = RunEnded(note.read_text(encoding="utf-8"), "failed")
             worker = f"{socket.gethostname()}/{self._name}"
             lost = Outcome(end.status, str(end), started, time.time() - started, worker)
             outcomes = [lost._replace(kept="all") if Path(tasks[0].folder).exists() else lost]
@@ -105,57 +107,72 @@ def _receive(link: Connection) -> Any:
 def serve(address: str, ranks: str = "") -> None:
     """The worker's side of the link. With `ranks`, each process of an MPI job runs this."""
     os.dup2(2, 1)  # What a model prints must stay out of the results on standard output.
-    if not ranks:
-        link = _connect(address)
-        with contextlib.suppress(EOFError, ConnectionError):
-            _work(link.recv, link.send)
-        return
-    world = import_mpi().COMM_WORLD
-    orders, answers, comm = world.Dup(), world.Dup(), world.Dup()
-    if world.rank == 0:
-        # A thread, because this rank may be the one that waits for a rank that has failed.
-        arguments = _connect(address), orders, answers, int(ranks)
-        threading.Thread(target=_relay, args=arguments, daemon=True).start()
-    _work(lambda: wait_for(orders)[1], lambda answer: answers.send(answer, 0), comm)
-
-
-def _connect(address: str) -> Connection:
-    with socket.socket(socket.AF_UNIX) as plug:
+    world = import_mpi().COMM_WORLD if ranks else None
+    if world and world.rank:
+        return _work(_Follower(world), world.Dup())
+    with socket.socket(socket.AF_UNIX) as plug, contextlib.suppress(EOFError, ConnectionError):
         plug.connect(address)
-        return Connection(plug.detach())
+        link = Connection(plug.detach())
+        if not world:
+            _work(link)
+        elif world.size == int(ranks):
+            _work(_Leader(world, link), world.Dup())
+        else:
+            link.recv()
+            problem = f"the launcher gave the model {world.size} of its {ranks} ranks"
+            link.send(InputError(f"{problem}; set `launcher` to that of mpi4py's MPI library"))
 
 
-def _work(receive: Callable[[], Any], send: Callable[[Any], None], comm: Any = None) -> None:
-    parcel, name, hosts = receive()
+def _work(link: Any, comm: Any = None) -> None:
+    parcel, name, hosts = link.recv()
     try:
         try:
             runner = Runner(parcel.open(), name, hosts, comm)
         except Exception as error:
             raise InputError(f"a worker cannot load the model: {explain(error)}") from error
         runner.prepare()
-        send([])
+        if comm:
+            comm.Barrier()
+        link.send([])
         while True:
-            send(runner.perform(receive()))
+            link.send(runner.perform(link.recv()))
     except CalibrumError as error:
-        send(error)
-        receive()
+        link.send(error)
+        link.recv()
 
 
-def _relay(link: Connection, orders: Any, answers: Any, ranks: int) -> None:
-    """Pass each order to every rank. Answer when all are done, or as soon as one has failed."""
-    with contextlib.suppress(EOFError, ConnectionError):
-        while order := link.recv():
-            if orders.size != ranks:
-                problem = f"the launcher gave the model {orders.size} of its {ranks} ranks"
-                link.send(InputError(f"{problem}; set `launcher` to that of mpi4py's MPI library"))
-                return
-            for rank in range(ranks):
-                orders.send(order, rank)
-            for _ in range(ranks):
-                rank, answer = wait_for(answers)
-                failed = isinstance(answer, CalibrumError) or (answer and answer[0].status != "ok")
-                if failed or rank == 0:
-                    verdict = answer
-                if failed:
-                    break
-            link.send(verdict)
+class _Leader:
+    """Rank 0 passes each order on, and answers for all."""
+
+    def __init__(self, world: Any, link: Connection) -> None:
+        self._comm, self._link = world.Dup(), link
+
+    def recv(self) -> Any:
+        order = self._link.recv()
+        for rank in range(1, self._comm.size):
+            self._comm.send(order, rank)
+        return order
+
+    def send(self, answer: Any) -> None:
+        self._link.send(answer)
+
+
+class _Follower:
+    """Rank 0 may be waiting for this rank for ever, so a failure is left in the run's folder."""
+
+    def __init__(self, world: Any) -> None:
+        self._comm = world.Dup()
+
+    def recv(self) -> Any:
+        self._order = wait_for(self._comm)[1]
+        return self._order
+
+    def send(self, answer: Any) -> None:
+        fatal = isinstance(answer, CalibrumError)
+        if complaint := str(answer) if fatal else "".join(one.reason for one in answer):
+            if isinstance(task := self._order[0], Task):
+                Path(task.folder).mkdir(parents=True, exist_ok=True)
+                Path(task.folder, _NOTE).write_text(complaint, encoding="utf-8")
+            else:
+                print(complaint)
+            self._comm.Abort(1)

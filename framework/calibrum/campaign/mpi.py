@@ -23,6 +23,7 @@ def launched_size() -> int | None:
     return _first(_SIZE[:2] if "SLURM_PTY_PORT" in os.environ else _SIZE)
 
 
+@cache
 def import_mpi() -> Any:
     """mpi4py's MPI module, on the library that belongs to the launcher."""
     if "OMPI_COMM_WORLD_SIZE" in os.environ:
@@ -35,6 +36,9 @@ def import_mpi() -> Any:
             f"mpi4py cannot load an MPI library ({str(error).splitlines()[0]}); load your site's "
             "MPI module, or install calibrum[mpich]"
         ) from error
+    if not MPI.Is_initialized():  # A model's library, such as Devito, can turn that off.
+        MPI.Init_thread()
+        atexit.register(lambda: MPI.Is_finalized() or MPI.Finalize())
     return MPI
 
 

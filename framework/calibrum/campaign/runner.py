@@ -69,8 +69,10 @@ class Runner:
         reason, solved, packed = "", False, b""
         try:
             returned = (model.read if task.read_only else model.run)(task.values, context)
-            if self._comm and self._comm.rank:
-                return Outcome("ok")
+            if self._comm:
+                self._comm.Barrier()  # The others may still be using the folder, or may yet fail.
+                if self._comm.rank:
+                    return Outcome("ok")
             solved = bool(self._patterns)
             packed = pack_outputs(require_finite(as_outputs(returned)))
         except (Exception, SystemExit) as error:

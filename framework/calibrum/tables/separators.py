@@ -46,8 +46,9 @@ def find_separator(text: str, source: str, layout: TableLayout) -> str:
 def _clean_width(line: str, separator: str) -> int:
     """How many cells the line has, if it is a row whose numbers come out whole. Otherwise 0."""
     cells = split_cells(line, separator)
-    others = [cell for cell in cells if not is_number(cell)]
-    if len(others) == len(cells) or (len(cells) == 1 and separator != " "):
+    # Between commas, "5 101" is no thousand: it is what is left of "0,5 101,3".
+    others = [cell for cell in cells if not is_number(cell) or (separator == "," and " " in cell)]
+    if not any(map(is_number, cells)) or (len(cells) == 1 and separator != " "):
         return 0
     # Text in quotes may hold anything.
     return (
@@ -63,12 +64,14 @@ def _is_above_rows(separator: str, rows_are_bare: bool, line: str) -> bool:
 
 def _has_header(head: list[str], separator: str, widths: set[int]) -> bool:
     above = [
-        Line(0, text, split_cells(text, separator), bool(COMMENT.match(text))) for text in head[-5:]
+        Line(0, text, split_cells(text, separator), bool(COMMENT.match(text)))
+        for text in head[-5:]
+        if not NUMBERS_ONLY.fullmatch(text)
     ]
     nearest = [line for line in above if not line.comment][-1:]
     if widths == {1}:
         # Any line would pass for the name of a single column.
-        return any("," not in line.text and not is_number(line.text.strip()) for line in nearest)
+        return any("," not in line.text for line in nearest)
     return any(names_in(line, w, separator) for line in nearest or above for w in widths - {1})
 
 
