@@ -100,7 +100,7 @@ class _Pipeline:
 
 
 def _timeouts(calibration: Calibration, simulator: Simulator) -> Findings:
-    """A calibration cannot tell a slow run from a failed one, but only a failure rules a point out."""
+    """A calibration takes a slow run for a failed one, but only a failure rules a point out."""
     slow = sum(record.status == "timed out" for record in simulator.runs().records)
     if not slow or calibration.failures != "impossible":
         return Findings()

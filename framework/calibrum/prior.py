@@ -89,7 +89,7 @@ class Prior:
         return kept[:count]
 
     def log_density(self, points: Array) -> Array:
-        """The log density (n,), minus infinity outside the support. Constraints do not rescale it."""
+        """The log density (n,), or -inf outside the support. Constraints do not rescale it."""
         with np.errstate(all="ignore"):
             density = self._each("log_density", points).sum(axis=1)
             if self._factor is not None:

@@ -21,7 +21,7 @@ def summarise(findings: Findings) -> Tree:
 
 
 def describe_failures(reasons: Mapping[str, int], failed: Values) -> Tree:
-    """How many runs failed for each reason, and the range of each scalar parameter (n,) among them."""
+    """The count of failed runs by reason, and the range of each scalar parameter among them."""
     scalars: dict[str, Array] = {n: np.asarray(v) for n, v in failed.items() if np.ndim(v) == 1}
     return {
         "reasons": dict(Counter(reasons).most_common(_REASONS_SHOWN)),

@@ -75,7 +75,7 @@ class Calibration(Plugin):
     """Whether it samples on the model itself, so that a vectorised one is not journalled."""
 
     failures: Literal["unknown", "impossible"] = "unknown"
-    """What a failed run means: nothing about the posterior there, or that the point is ruled out."""
+    """What a failed run means: nothing about the posterior, or that the point is ruled out."""
     reducer: Reducer | None = None
     """Reduces all the observations together."""
 

@@ -13,7 +13,7 @@ class Gaussian(Noise):
     """Independent normal errors."""
 
     sigma: Scale
-    """Their standard deviation: a number, `{ column = "sd" }`, or a parameter's name to infer it."""
+    """Their sd: a number, `{ column = "sd" }`, or a parameter's name to infer it."""
 
     def bind(self, measurements: Measurements) -> Misfit:
         if isinstance(self.sigma, str):
@@ -28,7 +28,7 @@ class Gaussian(Noise):
 
 @dataclass(frozen=True)
 class GaussianMisfit(Misfit):
-    """Errors whose standard deviation is `sd` (m,) times the parameter `factor`, if one is named."""
+    """Errors whose spread is `sd` (m,) times the parameter `factor`, if one is named."""
 
     observed: Array
     sd: Array
@@ -48,7 +48,7 @@ class GaussianMisfit(Misfit):
     def on_basis(self, offset: Array, basis: Array) -> Callable[[Array, Values], Array]:
         # A QR factor keeps the length of every residual, in r + 1 numbers instead of m.
         columns = (np.vstack([basis, self.observed - offset]) / self.sd).T
-        factor = np.linalg.qr(columns, mode="r").T
+        factor = np.transpose(np.linalg.qr(columns, mode="r"))
 
         def log_likelihood(weights: Array, values: Values) -> Array:
             residuals = weights @ factor[:-1] - factor[-1]

@@ -52,7 +52,7 @@ class Normal(_Scored):
 
 
 class LogNormal(_Scored):
-    """A positive value whose logarithm is normal. Give `median` and `log_sd`, or `mean` and `sd`."""
+    """A value whose logarithm is normal. Give `median` and `log_sd`, or `mean` and `sd`."""
 
     median: PositiveFloat | None = None
     """The median of the value."""

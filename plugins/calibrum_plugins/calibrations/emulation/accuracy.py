@@ -82,7 +82,7 @@ class Forecast:
         return Check(error, surprise, foreseen or (error <= HARMLESS_ERROR and self.nearly))
 
     def _errors(self, points: Array, y: Array, factor: Array) -> Array:
-        """Errors (paths, n) of the log-likelihood, if the outputs err with covariance factor (n, j)."""
+        """Errors (paths, n) of the log-likelihood, given a factor (n, j) of the covariance."""
         frame = self.emulator.frame
         normals = self._rng.standard_normal((_PATHS, factor.shape[1], len(self._shape)))
         outputs = (y + factor @ normals @ self._shape).reshape(-1, y.shape[1])

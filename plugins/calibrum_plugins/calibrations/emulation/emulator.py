@@ -29,7 +29,7 @@ class Emulator:
         covariance = _tune(
             frame, patterns, previous.process.covariance if previous else None, noise
         )
-        self.process = Process(covariance, frame.x, frame.y, patterns @ covariance.noise)
+        self.process: Process = Process(covariance, frame.x, frame.y, patterns @ covariance.noise)
 
     def log_likelihood(self, points: Array) -> Array:
         """The emulated log-likelihood (n,) at points (n, d)."""
@@ -67,8 +67,8 @@ def _tune(
     others = np.log(
         [
             [1e-10 * size, 1e-8 * size, 1e-12, 1e-8],
-            [1e4 * size, 1e2 * size, 0.1, max(size, 1)],
-            [size, size / k, 1e-4, 1e-6],
+            [1e4 * size, 1e2 * size, 0.1, max(size, 1.0)],
+            [size, size / float(k), 1e-4, 1e-6],
         ]
     )
     low, high, expected = np.hstack([lengths, others])

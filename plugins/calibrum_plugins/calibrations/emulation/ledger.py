@@ -13,7 +13,9 @@ class Ledger:
     def __init__(self, problem: Problem, budget: int) -> None:
         self.problem, self.budget = problem, budget
         sizes = problem.inputs.dimension, len(problem.likelihood.observed)
-        self.inputs, self.predicted = problem.known or [np.empty((0, size)) for size in sizes]
+        inputs, predicted = problem.known or [np.empty((0, size)) for size in sizes]
+        self.inputs: Array = inputs
+        self.predicted: Array = predicted
         self.left = max(0, budget - problem.spent)
         """How many more runs may be made."""
 
@@ -43,8 +45,8 @@ class Ledger:
             self.run(spread_out(prior, 2 * lacking, rng))
         if self.ok.sum() < 2:
             raise CalibrumError(
-                f"only {self.ok.sum()} of {len(self)} solver runs succeeded, too few to learn from; "
-                "`calibrum status` shows why they failed"
+                f"only {self.ok.sum()} of {len(self)} solver runs succeeded, too few to learn "
+                "from; `calibrum status` shows why they failed"
             )
 
 

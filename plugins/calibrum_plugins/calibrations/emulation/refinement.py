@@ -1,7 +1,5 @@
 """The loop of an adaptive calibration: fit, sample, and run where it matters most."""
 
-import os
-
 import numpy as np
 
 from calibrum import Array, Chains, Posterior, Sampler, Tree
@@ -74,26 +72,10 @@ class Refinement:
         elif checking and len(ok):
             check = forecast.compare(need.points[ok], predicted[ok])
             self._history[-1]["check_error"] = check.error
-            entry["surprise"] = check.surprise
             if forecast.within(4):
                 standing.surprises.append(check.surprise)
             passed = check.passed and len(ok) >= FEWEST_CHECK_RUNS
             standing.checked = current.emulator if passed else None
-        if os.environ.get("TRACE"):
-            c = current.emulator.process.covariance
-            print(
-                *[
-                    round(v, 3) if isinstance(v, float) else v
-                    for k, v in (entry | self._history[-1]).items()
-                ],
-                bool(standing.checked),
-                c.kernel[:3],
-                c.lengths[:3].round(2),
-                np.sqrt(c.noise).round(4),
-                current.draws.mean(0)[:3].round(3),
-                current.draws.std(0)[:3].round(3),
-                need.points[0, :3].round(2),
-            )
         return predicted
 
     def _conclude(self, current: Round, chains: Chains, doubts: tuple[str, ...]) -> Posterior:

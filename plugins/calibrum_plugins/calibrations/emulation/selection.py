@@ -45,7 +45,7 @@ class Batch:
 
 
 def most_instructive(process: Process, candidates: Array, count: int) -> list[int]:
-    """By turns the least known candidate, which finds the edges, and the most useful to the rest."""
+    """By turns the least known candidate, which finds edges, and the most useful to the rest."""
     batch = Batch(process, candidates)
     for turn in range(count):
         batch.take(batch.benefits if turn % 2 else batch.variances)

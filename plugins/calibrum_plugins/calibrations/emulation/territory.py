@@ -39,9 +39,10 @@ class Territory:
         places = self._place(inputs)
         good, failed = self._distances(places)
         unsure = failed < 2 * good
-        gaps, chosen = np.where(unsure, good * good / np.maximum(failed, good), 0), []
+        gaps = np.where(unsure, good * good / np.maximum(failed, good), 0)
+        chosen: list[int] = []
         while len(chosen) < count and gaps.max() > 0:
-            chosen.append(gaps.argmax())
+            chosen.append(int(gaps.argmax()))
             gaps = np.minimum(gaps, np.linalg.norm(places - places[chosen[-1]], axis=1) / 2)
         return float(unsure.mean()), inputs[chosen]
 
