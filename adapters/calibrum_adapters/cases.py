@@ -39,7 +39,7 @@ class ModelWithCases(Model):
         """Take a step for each case, and gather the outputs that it returns."""
         if not self.cases:
             return step(values, context)
-        outputs = {}
+        outputs: dict[str, Any] = {}
         for case, fixed in self.cases.items():
             inner = replace(context, location=f"{context.location}/{case}")
             try:

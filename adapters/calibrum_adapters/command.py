@@ -28,6 +28,9 @@ from calibrum_adapters.cases import ModelWithCases
 from calibrum_adapters.inputs import Inputs
 from calibrum_adapters.templates import HELPERS, Template, fill, from_file, from_word
 
+_LOG_BLOCK, _LOG_OVERLAP = 4_000_000, 100_000
+"""Characters. A match of several lines is found if it is no longer than the overlap."""
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -92,6 +95,12 @@ class Command(ModelWithCases):
     def _note_home(self, info: ValidationInfo) -> "Command":
         self._home = self._home or resolve_path("", info)
         names = [source.resolve().name for source in [*self.files, *self.links]]
+        for source in filter(None, [self.contents, *self.files, *self.links]):
+            if self._home.resolve().is_relative_to(source.resolve()):
+                raise InputError(
+                    f"{source} holds the study itself, so every edit or result there would count "
+                    "as a new solver. List the solver's own files, or move them to a sub-folder"
+                )
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(f"two entries of `files` and `links` are named '{twice[0]}'")
         return self
@@ -188,7 +197,16 @@ class Command(ModelWithCases):
             elif program and os.access(program, os.R_OK):
                 files[program.name] = program
         parts |= {f"file {name}": source for name, source in files.items()}
-        return parts | {f"template {n}": made.text for n, made in plan.inputs.templates.items()}
+        # A file, unlike its text, is watched for edits during the campaign.
+        texts = {name: made.text for name, made in plan.inputs.templates.items()}
+        return parts | {f"template {n}": given for n, given in (texts | self.templates).items()}
+
+    def reads_at_start(self, file: Path) -> bool:
+        copied = filter(None, [self.contents, *self.files])
+        return file in self.templates.values() or (
+            any(map(file.is_relative_to, copied))
+            and not (self.cases or any(map(file.is_relative_to, self.links)))
+        )
 
     def reading(self) -> Any:
         return {name: getattr(self, name) for name in self.readers}
@@ -255,12 +273,24 @@ class Command(ModelWithCases):
         if not (folder / LOG).exists():
             return
         self.diagnose(folder)
-        log = (folder / LOG).read_text(errors="replace") if self.success or self.failure else ""
-        if self.failure and (found := re.search(self.failure.pattern, log, re.MULTILINE)):
-            line = log[log.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
+        if self.failure and (line := _find_line(folder / LOG, self.failure)) is not None:
             raise RunFailed(f"the log says: {line.strip():.300}")
-        if self.success and not re.search(self.success.pattern, log, re.MULTILINE):
+        if self.success and _find_line(folder / LOG, self.success) is None:
             raise RunFailed(f"the log lacks '{self.success.pattern}'")
+
+
+def _find_line(log: Path, pattern: re.Pattern[str]) -> str | None:
+    """The line on which the first match starts. A log may be larger than memory."""
+    search, before = re.compile(pattern.pattern, pattern.flags | re.MULTILINE).search, ""
+    with log.open(errors="replace") as file:
+        while True:
+            text = before + (block := file.read(_LOG_BLOCK) + file.readline(_LOG_BLOCK))
+            # Between blocks, the end of the text is no empty line.
+            if (found := search(text)) and (found.start() < len(text) or not block):
+                return text[text.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
+            if not block:
+                return None
+            before = block[block.rfind("\n", 0, -_LOG_OVERLAP) + 1 :]
 
 
 def _present(reader: Reader, folder: Path) -> list[Path]:

@@ -59,6 +59,10 @@ def _copy(source: Path, target: Path) -> None:
     """Follow links, and leave each copy writable: the run may change it, and will delete it."""
     mode = source.stat().st_mode
     if stat.S_ISDIR(mode):
+        if target.is_relative_to(source):
+            raise InputError(
+                f"{source} is copied for each run, so it cannot hold the output folder"
+            )
         target.mkdir(exist_ok=True)
         for entry in source.iterdir():
             if entry.name != "__pycache__" and entry.exists():

@@ -113,6 +113,9 @@ class Python(ModelWithCases):
                 parts |= _code(label, given)
         return parts
 
+    def reads_at_start(self, file: Path) -> bool:
+        return isinstance(self.function, str) and self.function.startswith(f"{file}:")
+
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"__pydantic_private__": {"_loaded": None}}
 

@@ -95,7 +95,7 @@ SERIES = {"outputs": {"y": {"file": "out.txt", "value": 1, "along": 0, "reaches"
     [
         ("true", {}, "wrote no out.txt"),
         (": > out.txt", {}, "empty"),
-        ("echo 1 -nan > out.txt", {}, "not finite"),
+        ("echo 1 -nan > out.txt", {}, "line 1, column 1: found '-nan'"),
         ("printf '0 1\\n1 1\\n' > out.txt", SERIES, "does not reach 2"),
         ("printf '0 1\\n1 ****\\n2 1\\n' > out.txt", SERIES, r"out.txt, line 2.*\*\*\*\*"),
         ("true", {"files": ["solver", "out.txt"]}, "stale"),
@@ -129,6 +129,7 @@ def test_fortran_numbers_are_read(bench):
         ({"templates": {}}, "never receives 'x'"),
         ({"templates": {"../in.txt": "in.tpl"}}, "outside the run's folder"),
         ({"templates": {"mesh/in.txt": "in.tpl"}, "links": ["mesh"]}, "through the link"),
+        ({"contents": "."}, "holds the study itself"),
         ({"command": ["./solvr"]}, "cannot start './solvr'"),
         ({"command": ["no-such-program"]}, "PATH"),
         ({"command": [["./solver"], ["no-such-program"]]}, "PATH"),
@@ -167,10 +168,35 @@ def test_a_timeout_ends_the_whole_tree(bench):
     assert not alive(bench.lines("pids"))
 
 
-def test_a_finished_run_leaves_no_process_behind(bench):
-    bench.solver(f'(setsid sleep 500 & echo $! >> "$home/pids"); {ANSWER}')
-    assert answers(bench.run([1])) == [1]
+def test_a_daemon_outlives_neither_a_long_run_nor_the_campaign(bench):
+    bench.solver(f'setsid sleep 500 & echo $! >> "$home/pids"; sleep $x; {ANSWER}')
+
+    def job(campaign):
+        campaign.run([{"x": 1.1}])
+        assert not alive(bench.lines("pids"))
+        campaign.run([{"x": 0.1}])
+
+    bench.conduct(job, workers=1)
+    assert len(bench.lines("pids")) == 2
     assert not alive(bench.lines("pids"))
+
+
+def test_a_solver_that_asks_for_input_gets_none_and_does_not_hang(bench):
+    bench.solver(f"read reply && exit 1; read reply < /dev/tty && exit 1; {ANSWER}")
+    assert answers([once(bench)]) == [0.5]
+
+
+@pytest.mark.parametrize("before", [0, 399_999, 400_000, 900_000])
+def test_a_match_of_two_lines_is_found_anywhere_in_a_long_log(bench, before):
+    bench.solver(f"yes 123456789 | head -{before}; printf 'step 7\\r\\nfailed\\r\\n'; {ANSWER}")
+    (record,) = bench.run([1], bench.model(failure=r"7\nfailed$"))
+    assert record.reason == "the log says: step 7"
+
+
+def test_an_output_folder_among_the_copies_is_refused(bench):
+    bench.out = bench.write("case/setting", "").parent / "out"
+    with pytest.raises(InputError, match="cannot hold the output folder"):
+        bench.run([1], bench.model(files=["solver", "case"]))
 
 
 def test_threads_and_the_users_mpi_settings_reach_the_solver(bench, monkeypatch):

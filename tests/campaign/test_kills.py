@@ -6,6 +6,7 @@ import random
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -69,13 +70,21 @@ def test_a_live_campaign_can_be_watched_and_refuses_a_second_writer(bench, cli):
 
 def test_the_wall_time_stops_a_run_and_a_computation_alike(bench):
     bench.solver(HANGING)
-    with pytest.raises(calibrum.Stopped, match="wall time"):
+    with pytest.raises(calibrum.Stopped, match="stopped by the wall time"):
         bench.run(range(8), workers=1, walltime="00:00:04")
     assert (len(bench.recorded()), alive(bench.lines("pids"))) == (3, [])
     start = time.monotonic()
-    with pytest.raises(calibrum.Stopped, match="3 runs safe"):
+    with pytest.raises(calibrum.Stopped, match="before any new run ended, with 3 runs safe"):
         bench.conduct(lambda _: time.sleep(60), walltime=0.5)
     assert time.monotonic() - start < 30
+
+
+def test_a_stop_ends_the_solvers_of_a_borrowed_executor(bench):
+    bench.solver('echo $$ >> "$home/pids"; kill -USR1 $PPID; sleep 100')
+    with ThreadPoolExecutor(1) as executor:
+        with pytest.raises(calibrum.Stopped):
+            bench.run([1], executor=executor)
+        wait_until(lambda: not alive(bench.lines("pids")), 30)
 
 
 def test_a_solver_that_hears_the_signal_first_has_not_failed(bench):

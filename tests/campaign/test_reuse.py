@@ -1,6 +1,7 @@
 """Which stored runs hold after a change, and what happens to failed ones."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -71,11 +72,36 @@ def test_a_study_can_be_moved(tmp_path):
     assert (second.folder / "out.txt").exists()
 
 
-def test_an_edit_during_the_campaign_stops_it_before_two_solvers_mix(bench):
-    bench.solver(f'echo >> "$home/solver"; sleep 0.5; {ANSWER}')
-    with pytest.raises(CalibrumError, match="solver changed"):
+@pytest.mark.parametrize("name", ["solver", "in.tpl"])
+def test_an_edit_during_the_campaign_stops_it_once_the_runs_in_flight_are_safe(bench, name):
+    bench.solver(f'[ "$x" = 0.0 ] || {{ sleep 1; echo >> "$home/{name}"; sleep 0.5; }}; {ANSWER}')
+    with pytest.raises(CalibrumError, match=f"{name} changed"):
         bench.run(range(20), workers=1)
-    assert len(bench.recorded()) == bench.calls < 20
+    assert len(bench.recorded()) == bench.calls == 2
+
+
+def test_a_run_that_was_queued_until_after_an_edit_is_not_recorded(bench):
+    bench.solver(f'sleep 1; echo >> "$home/solver"; sleep 0.5; {ANSWER}')
+    with ThreadPoolExecutor(1) as queue, pytest.raises(CalibrumError, match="solver changed"):
+        bench.run(range(5), workers=2, executor=queue)
+    assert (len(bench.recorded()), bench.calls) == (1, 2)
+
+
+@pytest.mark.parametrize("name", ["size", "cache"])
+def test_a_solver_that_writes_through_a_link_is_stopped_at_its_first_run(bench, name):
+    bench.write("mesh/size", "7")
+    bench.solver(f"echo $x > mesh/{name}; sleep 500")
+    with pytest.raises(CalibrumError, match=f"mesh/{name} changed"):
+        bench.run(range(5), bench.model(links=["mesh"]), workers=1)
+    assert (len(bench.recorded()), bench.calls) == (0, 1)
+
+
+def test_what_editors_leave_in_a_folder_does_not_count(bench):
+    for name in ("size", ".DS_Store", ".size.swp", "size~"):
+        bench.write(f"mesh/{name}", "7")
+        bench.write(f"case/{name}", "7")
+        bench.run([1], bench.model(links=["mesh"], contents="case"))
+    assert bench.calls == 1
 
 
 def reading(bench, file="out.txt", **options):
@@ -165,6 +191,23 @@ def test_a_solver_that_always_fails_stops_early_in_its_own_words_and_can_be_mend
     assert bench.calls == 10
     bench.write("licence", "")
     assert answers(bench.run(range(15))) == list(range(15))
+
+
+def test_a_run_that_stops_short_of_the_others_fails_and_can_be_retried(bench):
+    bench.solver('printf "0 1\\n1 1\\n" > out.txt; [ -e "$home/$x" ] || echo 2 1 >> out.txt')
+    bench.write("2.0", "")
+    model = reading(bench, value=1, along=0)
+
+    def job(campaign):
+        return campaign.run([{"x": float(x)} for x in range(4)], alike=True)
+
+    records = bench.conduct(job, model)
+    assert [record.status for record in records] == ["ok", "ok", "failed", "ok"]
+    assert "cut short: it has 2 values, and most runs give 3" in records[2].reason
+    assert answers(bench.run([2], model)) == [[1, 1]]
+    (bench.folder / "2.0").unlink()
+    assert answers(bench.conduct(job, model, retry_failed=True)) == [[1, 1, 1]] * 4
+    assert bench.calls == 5
 
 
 def test_quick_failures_do_not_condemn_a_slow_success(bench):

@@ -1,9 +1,13 @@
 """What a study sees of the campaign: values in, records out."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from calibrum.arrays import Values
+import numpy as np
+
+from calibrum.arrays import Outputs, Values
 from calibrum.campaign.dispatch import Dispatcher, Job
 from calibrum.campaign.ledger import Ledger
 from calibrum.campaign.packing import pack_values
@@ -38,6 +42,7 @@ class Campaign:
         # Until a run succeeds, failures say more about the set-up than about their points.
         self._retry_failed = dispatcher.settings.retry_failed or not dispatcher.proven
         self._used: dict[bytes, Record] = {}
+        self._short: dict[Record, Record] = {}
         self._step: int | None = None
 
     @property
@@ -65,8 +70,11 @@ class Campaign:
         """How many runs of the present batch are still to end."""
         return self._dispatcher.pending
 
-    def run(self, values: Sequence[Values]) -> list[Record]:
-        """One record for each set of values, in order. Equal values are run once."""
+    def run(self, values: Sequence[Values], *, alike: bool = False) -> list[Record]:
+        """One record for each set of values, in order. Equal values are run once.
+
+        With `alike`, a run whose output stops short of what most of these runs give has failed.
+        """
         ordered = self._dispatcher.model.ordered
         keys = [pack_values(row, ordered) for row in values]
         self._follow(keys)
@@ -83,6 +91,8 @@ class Campaign:
             # Points that have never been tried go first: they may show that the solver works.
             self._dispatcher.complete(Job(k, owed[k]) for k in sorted(owed, key=runs.__contains__))
         records = [runs.get(key) or self._ledger.interrupted[key] for key in keys]
+        if alike:
+            records = self._fail_short(records)
         self._used.update(zip(keys, records, strict=True))
         return records
 
@@ -95,6 +105,19 @@ class Campaign:
         runs = self._ledger.runs
         known = [runs[key] for key in sorted(list(runs)[: self._trail.known])]
         return [record for record in known if record.status != "interrupted"]
+
+    def _fail_short(self, records: list[Record]) -> list[Record]:
+        """The journal keeps these runs as ok, since a calibration may need only their start."""
+        short = _cut_short(records)
+        if self._dispatcher.settings.retry_failed and not self._dispatcher.settings.offline:
+            again = [record for record in short if record.key not in self._dispatcher.made]
+            self._dispatcher.complete(Job(record.key, record.values) for record in again)
+            records = [self._ledger.runs.get(record.key, record) for record in records]
+            short = _cut_short(records)
+        for record, reason in short.items():
+            failed = replace(record, status="failed", reason=reason, length=0)
+            self._short.setdefault(record, failed)
+        return [self._short.get(record, record) for record in records]
 
     def _is_owed(self, key: bytes) -> bool:
         record = self._ledger.runs.get(key)
@@ -113,3 +136,31 @@ class Campaign:
         elif self._trail.steps[self._step] != digest:
             raise Diverged
         self._step += 1
+
+
+def _cut_short(records: Sequence[Record]) -> dict[Record, str]:
+    """The runs that give only the start of what more than half of them give, with the reason."""
+    good = [record for record in records if record.status == "ok"]
+    lengths = Counter(record.length for record in good)
+    if len(lengths) < 2 or 2 * lengths[usual := lengths.most_common(1)[0][0]] <= len(good):
+        return {}
+    whole = next(record for record in good if record.length == usual).outputs()
+    reasons = {r: _shortfall(r.outputs(), whole) for r in good if r.length < usual}
+    return {record: reason for record, reason in reasons.items() if reason}
+
+
+def _shortfall(outputs: Outputs, whole: Outputs) -> str:
+    for name in filter(outputs.__contains__, whole):
+        part, full = outputs[name], whole[name]
+        # Other coordinates mean other time steps, which `at` is for.
+        same_start = (
+            part.along is None
+            or full.along is None
+            or np.array_equal(part.along, full.along[: len(part.along)])
+        )
+        if same_start and part.values.size < full.values.size:
+            return (
+                f"output '{name}' is cut short: it has {part.values.size} values, and most runs "
+                f"give {full.values.size}"
+            )
+    return ""

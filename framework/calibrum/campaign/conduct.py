@@ -15,7 +15,7 @@ from calibrum.campaign.ranks import Crew, Seat
 from calibrum.campaign.record import Record
 from calibrum.campaign.session import writing
 from calibrum.campaign.settings import Settings
-from calibrum.campaign.stopping import Alarm, Halt, Stopped
+from calibrum.campaign.stopping import WALLTIME, Alarm, Halt, Stopped
 from calibrum.contracts.model import Model
 from calibrum.errors import CalibrumError, InputError
 
@@ -66,10 +66,7 @@ def conduct(
                         _replay(ledger, dispatcher, job, notify)
                     except Halt:
                         dispatcher.pardon()
-                        raise Stopped(
-                            f"stopped by {alarm.cause}, with {len(ledger.runs)} runs safe in "
-                            f"{folder}. Run the same command again to resume"
-                        ) from None
+                        raise _stopped(alarm.cause, ledger, dispatcher.advanced) from None
                     finally:
                         alarm.urgent = False
             status = 0
@@ -79,6 +76,14 @@ def conduct(
         finally:
             if crew:
                 crew.dismiss(status)
+
+
+def _stopped(cause: str, ledger: Ledger, advanced: bool) -> Stopped:
+    safe = f"with {len(ledger.runs):,} runs safe in {ledger.folder}"
+    # A batch script that requeues on the usual message would otherwise do so for ever.
+    if cause == WALLTIME and not advanced:
+        return Stopped(f"the wall time passed before any new run ended, {safe}. Allow more time")
+    return Stopped(f"stopped by {cause}, {safe}. Run the same command again to resume")
 
 
 def _join(world: mpi.World, model: Model, alarm: Alarm) -> Crew:

@@ -59,7 +59,7 @@ class Dispatcher:
         self._busy: dict[int, list[Job]] = {}
         self._free = list(reversed(range(pool.slots)))
         self._serial, self._bundle = 0, 1
-        self._unsynced = self._watched = 0.0
+        self._unsynced = self._watched = self._unchanged = 0.0
         self._fault: Exception | None = None
         self._failures: deque[tuple[float, Job, Outcome]] = deque(maxlen=4 * pool.slots)
         self._first_failures: list[Record] = []
@@ -68,6 +68,8 @@ class Dispatcher:
         self.slots = pool.slots
         self.pending = 0
         self.made: set[bytes] = set()
+        self.advanced = False
+        """Whether this call has added a run to the journal, or read one again."""
 
     @property
     def proven(self) -> bool:
@@ -85,6 +87,7 @@ class Dispatcher:
             self._alarm.urgent = isinstance(self._pool, InlinePool)
             report = self._pool.collect(0.1) if self._busy else None
             self._alarm.urgent = False
+            self._watch()
             # A signal may have reached the solver too, and cut its output short.
             if report and self._alarm.cause in ("", WALLTIME):
                 self._settle(report)
@@ -102,15 +105,23 @@ class Dispatcher:
             if time.monotonic() - when < _SUSPECT:
                 self._ledger.add(job.key, job.folder, outcome._replace(status="interrupted"))
 
+    def _watch(self) -> None:
+        """If the solver changes, start no more runs, and keep only those that it cannot reach."""
+        if (start := time.monotonic()) < self._watched:
+            return
+        if path := self._identity.changed_file():
+            self._fault = CalibrumError(
+                f"{path} changed during the campaign, which stopped so as not to mix two solvers. "
+                "Undo the change to keep the finished runs, and run the same command again. A file "
+                "that the solver itself writes belongs under `files`, to be copied"
+            )
+            if not (path.exists() and self.model.reads_at_start(path)):
+                raise self._fault
+        elif not self._fault:
+            self._unchanged = time.time()
+        self._watched = start + min(0.02 + 100 * (time.monotonic() - start), 30)
+
     def _hand_out(self) -> None:
-        if self._waiting and self._free and time.monotonic() > self._watched:
-            start = time.monotonic()
-            if path := self._identity.changed_file():
-                self._fault = self._fault or CalibrumError(
-                    f"{path} changed during the campaign, so no further run was started. Restore "
-                    "it to keep the finished runs, and run the same command again"
-                )
-            self._watched = start + 0.02 + 100 * (time.monotonic() - start)
         while self._waiting and self._free and not self._fault:
             if not (size := self._bundle_size()):
                 return
@@ -152,6 +163,8 @@ class Dispatcher:
         self._free.append(slot)
         if isinstance(outcomes, Exception):
             raise outcomes
+        if self._fault:  # A run may have waited in a queue until after the change.
+            outcomes = [outcome for outcome in outcomes if outcome.started < self._unchanged]
         for job in reversed(jobs[len(outcomes) :]):
             job.alone = job.alone or not outcomes
             self._waiting.appendleft(job)
@@ -172,6 +185,7 @@ class Dispatcher:
 
     def _record(self, job: Job, outcome: Outcome) -> Record | None:
         self._width = self._width or len(outcome.outputs)
+        self.advanced = self.advanced or outcome.status != "interrupted"
         if job.unread:
             self.pending -= 1
             read = {name: getattr(outcome, name) for name in ("status", "reason", "outputs")}

@@ -4,6 +4,7 @@ import copyreg
 import hashlib
 import io
 import logging
+import re
 import secrets
 import sys
 import sysconfig
@@ -23,6 +24,8 @@ from calibrum.options import Options
 
 _OURS = ("calibrum", "calibrum_plugins", "calibrum_adapters")
 _STATELESS = (io.IOBase, logging.Logger, type(threading.Lock()), type(threading.RLock()))
+_LITTER = re.compile(r"__pycache__|\.git|\.DS_Store|Thumbs\.db|\.nfs\w+|\..*\.sw[a-p]|\.?#.*|.*~")
+"""What editors, file managers and file systems leave in a folder, and no solver reads."""
 
 
 class Identity:
@@ -30,6 +33,7 @@ class Identity:
 
     def __init__(self, model: Model) -> None:
         self._files: dict[Path, tuple[tuple[int, int], str]] = {}
+        self._folders: dict[Path, tuple[tuple[int, int], list[Path]]] = {}
         self._seen: dict[int, tuple[Any, str]] = {}
         self.parts: dict[str, str] = {}
         for label, part in model.identity().items():
@@ -39,15 +43,19 @@ class Identity:
         self.reading = self._digest(model.reading())
 
     def changed_file(self) -> Path | None:
-        """A file whose contents are no longer those that were fingerprinted."""
+        """A file that has changed, come or gone since it was fingerprinted."""
         for path, (stamp, digest) in list(self._files.items()):
             if not path.exists() or (_stamp(path) != stamp and self._file(path) != digest):
                 return path
+        for path, (stamp, entries) in self._folders.items():
+            if path.is_dir() and _stamp(path) != stamp and (new := {*_entries(path)} - {*entries}):
+                return min(new)
         return None
 
     def _add(self, label: str, part: Any) -> None:
         if isinstance(part, Path) and part.is_absolute() and part.exists():
-            self.parts[label] = self._contents(part)
+            if not _LITTER.fullmatch(part.name):
+                self.parts[label] = self._contents(part)
         elif isinstance(part, list | tuple) and any(isinstance(item, Path) for item in part):
             for index, item in enumerate(part):
                 self._add(f"{label}[{index}]", item)
@@ -64,7 +72,7 @@ class Identity:
 
     def _contents(self, path: Path) -> str:
         if path.is_dir():
-            entries = sorted(e for e in path.iterdir() if e.name != "__pycache__" and e.exists())
+            _, entries = self._folders[path] = _stamp(path), _entries(path)
             loops = [e for e in entries if e.is_symlink() and path.is_relative_to(e.resolve())]
             return _hash([(e.name, self._contents(e)) for e in entries if e not in loops])
         files = local_imports(path) if path.suffix == ".py" else [path]
@@ -175,6 +183,10 @@ def _names(code: CodeType) -> set[str]:
 
 def _hash(value: Any) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:24]
+
+
+def _entries(folder: Path) -> list[Path]:
+    return sorted(e for e in folder.iterdir() if not _LITTER.fullmatch(e.name) and e.exists())
 
 
 def _stamp(path: Path) -> tuple[int, int]:

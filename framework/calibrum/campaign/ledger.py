@@ -69,7 +69,7 @@ class Ledger:
         for entry in self.journal.entries():
             self._note(entry)
 
-    def write(self, kind: str, key: bytes = b"", **facts: Any) -> None:
+    def write(self, kind: str, key: bytes = b"", /, **facts: Any) -> None:
         """Append anything but a run."""
         self._note(self.journal.append({"type": kind, **facts}, key))
         self.journal.flush()

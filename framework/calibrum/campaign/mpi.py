@@ -38,8 +38,13 @@ def import_mpi() -> Any:
         ) from error
     if not MPI.Is_initialized():  # A model's library, such as Devito, can turn that off.
         MPI.Init_thread()
-        atexit.register(lambda: MPI.Is_finalized() or MPI.Finalize())
+        atexit.register(_finalize, MPI)
     return MPI
+
+
+def _finalize(mpi: Any) -> None:
+    if not mpi.Is_finalized():
+        mpi.Finalize()
 
 
 def pause(since: float) -> float:

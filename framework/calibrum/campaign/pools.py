@@ -5,6 +5,7 @@ import os
 import queue
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent import futures
 from pathlib import Path
@@ -22,6 +23,7 @@ from calibrum.errors import CalibrumError, InputError
 
 Report: TypeAlias = tuple[int, list[Outcome] | Exception]
 """A slot, with the outcomes of its first tasks or the error that ends the campaign."""
+LEASE = "lease-"
 
 
 class Pool(Protocol):
@@ -92,18 +94,25 @@ class InlinePool:
 
 
 class FuturesPool:
-    """Submits to a `concurrent.futures.Executor`."""
+    """Submits to a `concurrent.futures.Executor`.
 
-    def __init__(self, executor: futures.Executor, slots: int, parcel: Parcel, own: bool) -> None:
+    A future that has started cannot be cancelled. So each worker watches a file, the lease, and
+    ends its solver when this call or the next one deletes that.
+    """
+
+    def __init__(
+        self, executor: futures.Executor, slots: int, parcel: Parcel, folder: Path, own: bool
+    ) -> None:
         self.slots = slots
         self._executor, self._parcel, self._own = executor, parcel, own
-        self._campaign = os.urandom(8)
+        self._lease = folder / f"{LEASE}{os.urandom(8).hex()}"
+        self._lease.touch()
         self._futures: dict[int, futures.Future[list[Outcome]]] = {}
         self._finished: queue.SimpleQueue[int] = queue.SimpleQueue()
 
     def submit(self, slot: int, tasks: list[Task]) -> None:
         try:
-            future = self._executor.submit(_perform, self._campaign, self._parcel, tasks)
+            future = self._executor.submit(_perform, self._lease, self._parcel, tasks)
         except RuntimeError as error:
             raise CalibrumError(f"the executor takes no more runs: {error}") from error
         self._futures[slot] = future
@@ -122,6 +131,7 @@ class FuturesPool:
             return slot, [Outcome("interrupted", f"{type(error).__name__}: {error}")]
 
     def close(self) -> None:
+        self._lease.unlink(missing_ok=True)
         for future in self._futures.values():
             future.cancel()
         if self._own:
@@ -131,15 +141,28 @@ class FuturesPool:
 _visitor = threading.local()
 
 
-def _perform(campaign: bytes, parcel: Parcel, tasks: list[Task]) -> list[Outcome]:
+def _perform(lease: Path, parcel: Parcel, tasks: list[Task]) -> list[Outcome]:
     """An executor's worker keeps its runner from call to call, so that it sets up once."""
-    if getattr(_visitor, "campaign", None) != campaign:
+    if getattr(_visitor, "lease", None) != lease:
         model = parcel.open()
         alone = model.uses_comm or (model.timeout and not model.external)
         name = str(os.getpid())
         _visitor.runner = IsolatedRunner(model, parcel, name) if alone else Runner(model, name)
-        _visitor.campaign = campaign
+        _visitor.lease = lease
+        if lease.parent.is_dir():  # A function's workers need not share the study's folder.
+            threading.Thread(
+                target=_close_after, args=(lease, _visitor.runner), daemon=True
+            ).start()
     return _visitor.runner.perform(tasks)
+
+
+def _close_after(lease: Path, runner: Runner | IsolatedRunner) -> None:
+    # NFS may hide a new file for a minute.
+    patience = time.monotonic() + 90
+    while (held := lease.exists()) or time.monotonic() < patience:
+        patience *= not held
+        time.sleep(0.5)
+    runner.close()
 
 
 def _take(reports: "queue.SimpleQueue[Report]", timeout: float) -> Report | None:
@@ -187,7 +210,7 @@ def open_pool(
         executor = plugin.start(model, folder / "executor")
         borrowed = isinstance(plugin, Borrowed)
         size = getattr(executor, "_max_workers", plugin.workers) if borrowed else plugin.workers
-        return FuturesPool(executor, workers or size, parcel, own=not borrowed)
+        return FuturesPool(executor, workers or size, parcel, folder, own=not borrowed)
     needs_process = model.uses_comm or (model.timeout and not model.external)
     if (workers == 0 or (workers is None and model.vectorized)) and not needs_process:
         return InlinePool(model)

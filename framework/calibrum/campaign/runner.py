@@ -82,7 +82,9 @@ class Runner:
                 raise _disk_full(task.folder) from error
             status = error.status if isinstance(error, RunEnded) else "failed"
             reason, solved = explain(error), solved or isinstance(error, OutputError)
-        outcome = (status, reason, started, time.monotonic() - clock, self._name, solved)
+        seconds = time.monotonic() - clock
+        outcome = (status, reason, started, seconds, self._name, solved)
+        self._shell.sweep(seconds)
         if task.read_only or not os.access(task.folder, os.F_OK):
             return Outcome(*outcome, outputs=packed)
         return Outcome(*outcome, *self._tidy(task, status), packed)

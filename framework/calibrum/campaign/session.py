@@ -8,12 +8,14 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import filelock
 
 from calibrum.campaign.campaign import RunsNeeded
 from calibrum.campaign.identity import Identity
 from calibrum.campaign.ledger import RUNS, Ledger
+from calibrum.campaign.pools import LEASE
 from calibrum.campaign.stopping import Stopped
 from calibrum.contracts.model import Model
 from calibrum.errors import CalibrumError, InputError
@@ -27,7 +29,7 @@ def writing(
 ) -> Iterator[Ledger]:
     """Lock the folder, and record in its journal the start and the end of this call."""
     with _locked(folder):
-        call = {
+        call: dict[str, Any] = {
             "solver": identity.solver,
             "parts": identity.parts,
             "reading": identity.reading,
@@ -99,6 +101,8 @@ def _tell_changes(ledger: Ledger, notify: Callable[[str], None]) -> None:
 
 def _clear_leftovers(ledger: Ledger) -> int:
     """Delete the folders of runs that the last call had in flight. Return that call's number."""
+    for lease in ledger.folder.glob(f"{LEASE}*"):
+        lease.unlink()
     last = ledger.calls[-1]["number"] if ledger.calls else 0
     highest = last
     for entry in (ledger.folder / RUNS).iterdir():

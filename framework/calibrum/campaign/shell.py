@@ -63,6 +63,7 @@ class ProcessShell:
         self._process: subprocess.Popen[bytes] | None = None
         self._starting = threading.Lock()
         self._closed = False
+        self._unswept, self._sweep_period = 0.0, 1.0
         self.deadline: float | None = None
         """When the present run must end, on the monotonic clock."""
 
@@ -107,10 +108,18 @@ class ProcessShell:
             os.killpg(process.pid, signal.SIGKILL)
         self._process = None
 
+    def sweep(self, seconds: float) -> None:
+        """After a run of this length, end any daemons that runs have left, before they pile up."""
+        self._unswept += seconds
+        if self._env and self._unswept > self._sweep_period:
+            start = time.thread_time()
+            self.end_all()
+            # A search of every process is costly, so it gets a hundredth of the time.
+            self._unswept, self._sweep_period = 0.0, 100 * (time.thread_time() - start)
+
     def _fail(self, program: str, code: int, late: bool, folder: Path) -> None:
         if survivors := self.end_all():
             raise CalibrumError(f"processes {survivors} of the run in {folder} cannot be ended")
-        self._process = None
         if late:
             raise RunEnded(f"no result within {self._model.timeout:g} s", "timed out")
         end = ending(program, code)
@@ -119,8 +128,9 @@ class ProcessShell:
 
     def end_all(self) -> list[int]:
         """End every process that this worker started. Return those that would not die."""
-        process = self._process
-        return reaper.end_all(self._env[reaper.MARK], process and process.pid) if self._env else []
+        # The system may give the session's number to a stranger once it has ended.
+        session, self._process = self._process.pid if self._process else None, None
+        return reaper.end_all(self._env[reaper.MARK], session) if self._env else []
 
     def close(self) -> None:
         with self._starting:

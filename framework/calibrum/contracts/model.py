@@ -144,6 +144,11 @@ class Model(Plugin):
         parts = {name: value for name, value in self if name not in self.incidental}
         return parts if self.version else parts | {"code": type(self)}
 
+    def reads_at_start(self, file: Path) -> bool:
+        """Whether a run has no more need of this file of `identity` once it has started. If so, an
+        edit during a campaign lets the runs in flight finish; if not, they are abandoned."""
+        return False
+
     def reading(self) -> Any:
         """What decides how `read` works, apart from `identity`. If it changes, kept folders are
         read again."""
