@@ -1,4 +1,8 @@
-"""A real Slurm, and two hosts. Each lives in network namespaces of its own, with no way out."""
+"""A real Slurm, and two hosts.
+
+Each lives in namespaces of its own, from which it can neither see nor change this machine's
+processes, network, host name, mounts or control groups.
+"""
 
 import contextlib
 import json
@@ -8,13 +12,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from calibrum.campaign.status import read_status
 from campaign.bench import ANSWER, MPICH, answers, wait_until
 
 SLURM_CONF = """ClusterName=test
-SlurmctldHost={host}(127.0.0.1)
+SlurmctldHost=localhost(127.0.0.1)
 AuthType=auth/none
 CredType=cred/none
 SlurmUser=root
@@ -28,56 +33,65 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 SlurmdParameters=config_overrides
-NodeName={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=1000
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=1000
 PartitionName=main Nodes=ALL Default=YES State=UP
 """
 
 
-@contextlib.contextmanager
-def running(*command, **options):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, **quiet, **options) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
+UNSHARE = [
+    "unshare",
+    "--pid",
+    "--kill-child",
+    "--mount-proc",
+    "--net",
+    "--uts",
+    "--ipc",
+    "--cgroup",
+]
+# With 127.0.0.1 alone, the resolver takes the host for one without IPv4.
+LOOPBACK = "ip link set lo up; ip addr add 127.0.0.2/8 dev lo"
+# The shell is the namespace's first process: it reaps orphans, and all end when its input does.
+PRIVATE = f"""
+for place in /sys/fs/cgroup /run /dev/shm; do mount -t tmpfs none $place; done
+hostname localhost; {LOOPBACK}
+eval "$1" > /dev/null
+echo ready; read end
+"""
 
 
 @contextlib.contextmanager
-def private_host(name):
-    """The id of a process in new network and host-name namespaces, and a command to enter them."""
-    if not shutil.which("ip") or subprocess.run(["unshare", "-nu", "true"], check=False).returncode:
+def private_machine(set_up):
+    """What to put before a command, for it to run on a new machine that a script has set up."""
+    if not shutil.which("ip") or subprocess.run([*UNSHARE, "true"], check=False).returncode:
         pytest.skip("needs iproute2, and the right to make namespaces")
-    with running("unshare", "-nu", "sleep", "900") as holder:
-        wait_until(lambda: Path(f"/proc/{holder.pid}/comm").read_text() == "sleep\n")
-        enter = ["nsenter", "-n", "-u", "-t", str(holder.pid)]
-        # With 127.0.0.1 alone, the resolver takes the host for one without IPv4.
-        script = f"hostname {name}; ip link set lo up; ip addr add 127.0.0.2/8 dev lo"
-        subprocess.run([*enter, "sh", "-ec", script], check=True)
-        yield holder.pid, enter
+    command = [*UNSHARE, "sh", "-ec", PRIVATE, "sh", set_up]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, start_new_session=True, **pipes) as holder:
+        assert holder.stdout.readline() == "ready\n"
+        (first,) = psutil.Process(holder.pid).children()
+        yield ["nsenter", "--all", f"--target={first.pid}"]
 
 
 @pytest.fixture(scope="module")
-def slurm(tmp_path_factory):
-    """What to put before a command, for it to see a one-node cluster."""
+def cluster(tmp_path_factory):
     if not all(map(shutil.which, ["slurmctld", "slurmd", "sbatch"])):
         pytest.skip("needs Slurm")
     folder = tmp_path_factory.mktemp("slurm")
-    (folder / "slurm.conf").write_text(SLURM_CONF.format(host="localhost", folder=folder))
-    with private_host("localhost") as (_, enter):
-        enter = [*enter, "env", f"SLURM_CONF={folder}/slurm.conf"]
+    (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder))
+    (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # Version 2 asks for systemd.
+    conf = f"SLURM_CONF={folder}/slurm.conf"
+    daemons = f"cd {folder}; for d in slurmctld slurmd; do {conf} $d -D > $d.log 2>&1 & done"
+    with private_machine(daemons) as enter:
+        ask = [*enter, "env", conf, "sinfo", "-ho", "%t"]
+        wait_until(lambda: subprocess.run(ask, capture_output=True).stdout == b"idle\n")
+        yield enter, conf
 
-        def ask(*command):
-            return subprocess.run([*enter, *command], capture_output=True, text=True).stdout
 
-        with (
-            running(*enter, "slurmctld", "-D", cwd=folder),
-            running(*enter, "slurmd", "-D", cwd=folder),
-        ):
-            wait_until(lambda: "idle\n" in ask("sinfo", "-ho", "%t"))
-            yield enter
-            ask("scancel", "--partition=main")
-            wait_until(lambda: not ask("squeue", "-h"))
+@pytest.fixture
+def slurm(cluster, bench):
+    """What to put before a command, for it to see a one-node cluster."""
+    enter, conf = cluster
+    return [*enter, "env", f"--chdir={bench.folder}", conf]
 
 
 @pytest.mark.needs("slurm")
@@ -130,7 +144,7 @@ def test_a_stop_cancels_the_jobs_and_a_refusal_is_passed_on(bench, slurm):
     bench.write_study(extra='[campaign]\nexecutor = { kind = "slurm", workers = 1 }')
     process = bench.start(launcher=slurm)
     wait_until(lambda: bench.calls)
-    process.terminate()
+    psutil.Process(process.pid).children()[0].terminate()
     wait_until(lambda: not bench.execute(*slurm, "squeue", "-h").stdout)
     process.wait(60)
     bench.write_study(extra='[campaign]\nexecutor = { kind = "slurm", partition = "mian" }')
@@ -140,27 +154,27 @@ def test_a_stop_cancels_the_jobs_and_a_refusal_is_passed_on(bench, slurm):
 @pytest.mark.needs("namespaces")
 def test_parallel_runs_are_placed_across_two_hosts(bench, monkeypatch):
     names = ["192.0.2.1", "192.0.2.2"]
-    with private_host(names[0]) as (first, near), private_host(names[1]) as (second, far):
-        bench.execute(
-            *near, "ip", "link", "add", "wire", "type", "veth", "peer", "wire", "netns", second
-        )
-        for name, enter in zip(names, (near, far), strict=True):
-            bench.execute(
-                *enter, "sh", "-ec", f"ip addr add {name}/30 dev wire; ip link set wire up"
-            )
-        remote_shell = bench.write(
-            "rsh",
-            f'#!/bin/sh\n[ "$1" = {names[0]} ] && pid={first} || pid={second}\n'
-            'shift; exec nsenter -n -u -t $pid sh -c "$*"\n',
-        )
-        monkeypatch.setenv("HYDRA_LAUNCHER", "rsh")
-        monkeypatch.setenv("HYDRA_LAUNCHER_EXEC", str(remote_shell))
-        monkeypatch.setenv("UCX_TLS", "self,tcp")
-        for name in ("HYDRA_IFACE", "FI_TCP_IFACE", "FI_SOCKETS_IFACE"):
-            monkeypatch.delenv(name)
-        bench.write_parallel_solver()
-        bench.write_study(runs=2, command=[sys.executable, "solver.py"], files=[], ranks=2)
-        bench.finish(launcher=[*near, *MPICH, 4, "-host", f"{names[0]}:1,{names[1]}:3"])
+    wiring = f"""
+        ip netns add {names[0]}; ip netns add {names[1]}
+        ip -n {names[0]} link add wire type veth peer wire netns {names[1]}
+        for host in {" ".join(names)}; do
+            ip netns exec $host sh -ec "{LOOPBACK}; ip addr add $host/30 dev wire"
+            ip -n $host link set wire up
+        done"""
+    remote_shell = bench.write(
+        "rsh",
+        '#!/bin/sh\nhost=$1; shift\nexec ip netns exec $host unshare --uts sh -c "hostname $host; $*"',
+    )
+    monkeypatch.setenv("HYDRA_LAUNCHER", "rsh")
+    monkeypatch.setenv("HYDRA_LAUNCHER_EXEC", str(remote_shell))
+    monkeypatch.setenv("UCX_TLS", "self,tcp")
+    for name in ("HYDRA_IFACE", "FI_TCP_IFACE", "FI_SOCKETS_IFACE"):
+        monkeypatch.setenv(name, "wire")
+    bench.write_parallel_solver()
+    bench.write_study(runs=2, command=[sys.executable, "solver.py"], files=[], ranks=2)
+    with private_machine(wiring) as enter:
+        hosts = f"{names[0]}:1,{names[1]}:3"
+        bench.finish(launcher=[*enter, remote_shell, names[0], *MPICH, 4, "-host", hosts])
     records = list(bench.recorded().values())
     assert answers(records) == [2 * record.values["x"] for record in records]
     placed = sorted(sorted((r.folder / "solver.log").read_text().split()) for r in records)
