@@ -59,6 +59,7 @@ from .interpolation import interpolate as interpolate
 from .likelihood import Block as Block
 from .likelihood import Likelihood as Likelihood
 from .local_code import import_file as import_file
+from .log_posterior import LogPosterior as LogPosterior
 from .noise_root import NoiseRoot as NoiseRoot
 from .options import Options as Options
 from .options import Plugin as Plugin
