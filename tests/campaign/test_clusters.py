@@ -153,7 +153,7 @@ def test_a_stop_cancels_the_jobs_and_a_refusal_is_passed_on(bench, slurm):
 
 @pytest.mark.needs("namespaces")
 def test_parallel_runs_are_placed_across_two_hosts(bench, monkeypatch):
-    names = ["192.0.2.1", "192.0.2.2"]
+    names = ["198.51.100.1", "198.51.100.2"]
     wiring = f"""
         ip netns add {names[0]}; ip netns add {names[1]}
         ip -n {names[0]} link add wire type veth peer wire netns {names[1]}
@@ -163,12 +163,13 @@ def test_parallel_runs_are_placed_across_two_hosts(bench, monkeypatch):
         done"""
     remote_shell = bench.write(
         "rsh",
-        '#!/bin/sh\nhost=$1; shift\nexec ip netns exec $host unshare --uts sh -c "hostname $host; $*"',
+        "#!/bin/sh\nhost=$1; shift\n"
+        'exec ip netns exec $host unshare --uts sh -c "hostname $host; $*"',
     )
     monkeypatch.setenv("HYDRA_LAUNCHER", "rsh")
     monkeypatch.setenv("HYDRA_LAUNCHER_EXEC", str(remote_shell))
     monkeypatch.setenv("UCX_TLS", "self,tcp")
-    for name in ("HYDRA_IFACE", "FI_TCP_IFACE", "FI_SOCKETS_IFACE"):
+    for name in ("HYDRA_IFACE", "FI_TCP_IFACE", "UCX_NET_DEVICES"):
         monkeypatch.setenv(name, "wire")
     bench.write_parallel_solver()
     bench.write_study(runs=2, command=[sys.executable, "solver.py"], files=[], ranks=2)
