@@ -1,6 +1,5 @@
 """Find plugins by name. Built-ins, installed packages and local files all arrive here."""
 
-import inspect
 import pkgutil
 import sys
 import warnings
@@ -38,8 +37,8 @@ class Entry:
             raise InputError(f"{label} cannot be loaded: {cause(error)}") from error
         if not isinstance(loaded, type) or getattr(loaded, "role", None) != self.role:
             raise InputError(f"{label} does not derive from Calibrum's {self.role} contract")
-        if inspect.isabstract(loaded):
-            raise InputError(f"{label} lacks {', '.join(sorted(loaded.__abstractmethods__))}")
+        if missing := getattr(loaded, "__abstractmethods__", ()):
+            raise InputError(f"{label} lacks {', '.join(sorted(missing))}")
         return loaded
 
     def offers(self, cls: type) -> bool:

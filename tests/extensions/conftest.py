@@ -1,7 +1,6 @@
 """An environment of its own for installing packages, and fake installed packages."""
 
 import os
-import site
 import subprocess
 import sys
 import sysconfig
@@ -10,35 +9,49 @@ import venv
 from pathlib import Path
 
 import pytest
+from hatchling.builders.wheel import WheelBuilder
 
 
 class Environment:
-    """A virtual environment that borrows Calibrum and its libraries, and needs no network."""
+    """A virtual environment with no Calibrum. It borrows the libraries, so it needs no network."""
 
     def __init__(self, folder):
         venv.create(folder, symlinks=True)
-        self.python = folder / "bin/python"
-        packages = sysconfig.get_path("purelib", vars={"base": folder})
-        line = f"import site; site.addsitedir({site.getsitepackages()[0]!r})\n"
-        Path(packages, "borrowed.pth").write_text(line)
+        self.folder = folder
+        self.packages = Path(sysconfig.get_path("purelib", vars={"base": folder}))
+        for borrowed in Path(sysconfig.get_path("purelib")).iterdir():
+            if "calibrum" not in borrowed.name and borrowed.suffix != ".pth":
+                (self.packages / borrowed.name).symlink_to(borrowed)
+        # mpi4py looks for the mpich wheel's library in its own environment.
+        for library in Path(sys.prefix).glob("lib/*mpi*"):
+            (folder / "lib" / library.name).symlink_to(library)
 
-    def run(self, *arguments, cwd=None, ranks=None):
-        """Run its Python, and give what it prints."""
+    def run(self, program, *arguments, cwd=None, ranks=None):
+        """Run one of its programs, and give what it prints."""
         launcher = ["mpiexec", "-n", str(ranks)] if ranks else []
-        command = [*launcher, self.python, "-P", *map(str, arguments)]
-        env = {name: value for name, value in os.environ.items() if "PYTEST" not in name}
-        env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        command = [*launcher, self.folder / "bin" / program, *arguments]
+        env = {name: value for name, value in os.environ.items() if "PYT" not in name}
+        env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONSAFEPATH": "1"}
         done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def install(self, *folders):
-        self.run("-m", "pip", "install", "--no-index", "--no-build-isolation", *folders)
+    def install(self, *sources):
+        """With no index, pip fails if a declared dependency is not among the borrowed ones."""
+        options = "--no-index", "--no-build-isolation", "--no-compile"
+        self.run("python", "-m", "pip", "install", *options, *sources)
 
 
-@pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    return Environment(tmp_path_factory.mktemp("environment"))
+@pytest.fixture(scope="session")
+def new_environment(tmp_path_factory):
+    return lambda: Environment(tmp_path_factory.mktemp("environment"))
+
+
+@pytest.fixture(scope="session")
+def build_wheel(tmp_path_factory):
+    """Builds in this process, which saves the two that pip starts for each package."""
+    wheels = str(tmp_path_factory.mktemp("wheels"))
+    return lambda root: next(WheelBuilder(str(root)).build(directory=wheels, versions=["standard"]))
 
 
 @pytest.fixture

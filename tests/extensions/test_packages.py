@@ -11,7 +11,8 @@ from calibrum import InputError, load
 from calibrum.hookspecs import ROLES
 from calibrum.scaffold.package import write_package
 
-EXAMPLE = Path(__file__).parents[2] / "examples/extension_package"
+ROOT = Path(__file__).parents[2]
+EXAMPLE = ROOT / "examples/extension_package"
 RUN_EACH = """
 import sys
 from calibrum.cli import app
@@ -21,18 +22,23 @@ for study in sys.argv[1:]:
 
 
 @pytest.fixture(scope="module")
-def packages(environment, tmp_path_factory):
-    """A new package of each kind, and the example, all installed together."""
+def environment(new_environment):
+    return new_environment()
+
+
+@pytest.fixture(scope="module")
+def packages(environment, build_wheel, tmp_path_factory):
+    """A new package of each kind, and the example, installed together with Calibrum's wheel."""
     home = tmp_path_factory.mktemp("packages")
     for role in ROLES:
         write_package(home / f"Acme {role}", role)
     shutil.copytree(EXAMPLE, home / "example", ignore=shutil.ignore_patterns("*.out"))
-    environment.install(*home.iterdir())
+    environment.install(*map(build_wheel, [ROOT, *home.iterdir()]))
     return home
 
 
 def test_every_package_passes_its_own_tests(environment, packages):
-    report = environment.run("-m", "pytest", "-rA", "--rootdir=.", cwd=packages)
+    report = environment.run("python", "-m", "pytest", "-rA", "--rootdir=.", cwd=packages)
     assert "skipped" not in report
     for role in ROLES:
         assert f"PASSED Acme {role}/tests/test_acme_{role}.py" in report
@@ -42,7 +48,7 @@ def test_every_package_passes_its_own_tests(environment, packages):
 def test_every_new_study_runs_and_records_its_plugin(environment, packages):
     """One process runs all the commands, which saves starting eleven."""
     studies = {role: packages / f"Acme {role}/study.toml" for role in ROLES}
-    environment.run("-c", RUN_EACH, *studies.values())
+    environment.run("python", "-c", RUN_EACH, *studies.values())
     for role, study in studies.items():
         summary = load(study.with_suffix(".out")).summary()
         assert summary["plugins"][f"{role} acme-{role}"] == f"acme-{role} 0.1.0"
@@ -54,7 +60,7 @@ def test_every_new_study_runs_and_records_its_plugin(environment, packages):
 
 def test_the_example_gives_one_answer_alone_and_under_mpiexec(environment, packages):
     study = packages / "example/study.toml"
-    command = "-m", "calibrum", "run", study, "--json"
+    command = "calibrum", "run", study, "--json"
     summary = json.loads(environment.run(*command, ranks=3))
     assert summary["verdict"] == "verified"
     assert sum(made == "tracer-test 1.0.0" for made in summary["plugins"].values()) == 5

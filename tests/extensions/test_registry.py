@@ -143,7 +143,9 @@ print(*sys.modules)
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     modules = output.splitlines()[-1].split()
     assert "calibrum_plugins.samplers" in modules
-    assert not {"numpy", "pydantic", "jinja2", "calibrum_plugins.samplers.auto"} & set(modules)
+    assert not {"numpy", "jinja2", "calibrum.options", "calibrum_plugins.samplers.auto"} & set(
+        modules
+    )
 
 
 def test_results_record_a_class_that_its_package_exports_again(installed):

@@ -12,7 +12,7 @@ WRONG = Path(__file__).with_name("wrong_plugins.py")
 OPTIONS = {
     "prior": {"low": 1, "peak": 2, "high": 5},
     "design": {"runs": 200},
-    "reducer": {"blocks": 5},
+    "reducer": {"rank": 5},
     "noise": {"sigma": "sigma", "share": 0.05},
     "calibration": {"budget": 50_000},
     "analysis": {"share": 0.2},

@@ -1,6 +1,7 @@
 """A local plugin file: each kind's template, with faults that its `fault` option switches on."""
 
 import os
+import sys
 import time
 from concurrent import futures
 from dataclasses import dataclass, replace
@@ -104,7 +105,7 @@ class Surrogate(Faulty, surrogate.Quadratic):
 
 
 @dataclass(frozen=True)
-class Reduction(reducer.Blocks):
+class Reduction(reducer.Coefficients):
     fault: str
 
     def reduce(self, outputs):
@@ -120,17 +121,17 @@ class Reduction(reducer.Blocks):
         return super().expand(reduced[:, ::-1] if self.fault == "expand" else reduced)
 
     def state(self):
-        return {"sizes": self.sizes[::-1] if self.fault == "state" else self.sizes}
+        return {"basis": self.basis[::-1] if self.fault == "state" else self.basis}
 
 
-class Reducer(Faulty, reducer.BlockMeans):
+class Reducer(Faulty, reducer.Polynomial):
     """Faulty."""
 
     def fit(self, snapshots):
-        return Reduction(super().fit(snapshots).sizes, self.fault)
+        return Reduction(super().fit(snapshots).basis, self.fault)
 
     def restore(self, state):
-        return Reduction(state["sizes"], self.fault)
+        return Reduction(state["basis"], self.fault)
 
 
 class Misfit(noise.ProportionalMisfit):
@@ -211,7 +212,7 @@ class Model(Faulty, model.Reservoir):
 
     def run(self, values, context):
         context.state.append(values)
-        if self.fault == "one process" and "PMI_RANK" in os.environ:
+        if self.fault == "one process" and "_pytest" not in sys.modules:
             raise OSError("the licence is for one process")
         if self.fault == "remembers":
             values = context.state[0]

@@ -52,7 +52,7 @@ class Conformance(Generic[P]):
         assert_close(
             second,
             first,
-            "a study resumes by replay: use no randomness but `rng`, and keep nothing between calls",
+            "a study resumes by replay: use no randomness but `rng`, and keep no state",
             tolerance=0,
         )
 

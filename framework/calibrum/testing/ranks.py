@@ -24,7 +24,10 @@ _PATIENCE = 300
 
 def on_ranks(call: Callable[[], Any], collective: bool) -> Any:
     """Make a call on a worker's rank; or on every rank, and give the coordinator's answer."""
-    job = _job()
+    if isinstance(job := _job(), str):
+        import pytest
+
+        pytest.skip(f"{job}; `pip install mpich` gives a laptop an mpiexec that works")
     ranks = job.ranks if collective else job.ranks[-1:]
     request = pickle.dumps(call)
     try:
@@ -53,8 +56,7 @@ class _Job:
             )
             self.ranks: list[Connection] = []
             atexit.register(self.close)
-            while len(self.ranks) < _RANKS:
-                assert self.launcher.poll() is None, f"{mpiexec} cannot start {_RANKS} ranks"
+            while len(self.ranks) < _RANKS and self.launcher.poll() is None:
                 if wait([door], 0.1):
                     self.ranks.append(Connection(door.accept()[0].detach()))
         self.ranks.sort(key=_receive)
@@ -68,13 +70,13 @@ class _Job:
 
 
 @cache
-def _job() -> _Job:
-    import pytest
-
+def _job() -> _Job | str:
+    """The job, or why this machine cannot start one, which is no fault of a plugin's."""
     mpiexec = shutil.which("mpiexec", path=Path(sys.executable).parent) or shutil.which("mpiexec")
     if not mpiexec:
-        pytest.skip("there is no mpiexec; `pip install mpich` gives a laptop one")
-    return _Job(mpiexec)
+        return "there is no mpiexec"
+    job = _Job(mpiexec)
+    return job if len(job.ranks) == _RANKS else f"{mpiexec} cannot start {_RANKS} ranks of mpi4py"
 
 
 def _receive(rank: Connection) -> Any:

@@ -36,6 +36,4 @@ class Rejection(Calibration):
         if failed.any() and self.failures == "unknown":
             doubts.append(f"{failed.sum()} runs failed, and the posterior there is unknown.")
         draws = kept[len(kept) % _CHAINS :].reshape(_CHAINS, -1, problem.prior.dimension)
-        return Posterior(
-            Chains(draws), problem.evaluate, exact=True, likelihood=likelihood, doubts=tuple(doubts)
-        )
+        return Posterior(Chains(draws), problem.evaluate, exact=True, doubts=tuple(doubts))

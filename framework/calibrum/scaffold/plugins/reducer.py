@@ -1,4 +1,7 @@
-"""A reducer: it is fitted to runs, and then maps m outputs to fewer numbers."""
+"""A reducer: it is fitted to runs, and then maps m outputs to fewer numbers.
+
+Calibrum measures what the reduction loses, and withholds its verdict if that is too much.
+"""
 
 from dataclasses import dataclass
 
@@ -9,22 +12,27 @@ from calibrum import Array, Reducer, Reduction, Snapshots
 
 
 @dataclass(frozen=True)
-class Blocks(Reduction):
-    sizes: Array
+class Coefficients(Reduction):
+    basis: Array
+    """Orthonormal columns, (m, r)."""
 
     def reduce(self, outputs: Array) -> Array:
-        return np.add.reduceat(outputs, self.sizes.cumsum() - self.sizes, axis=1) / self.sizes
+        return outputs @ self.basis
 
     def expand(self, reduced: Array) -> Array:
-        return np.repeat(reduced, self.sizes, axis=1)
+        return reduced @ self.basis.T
+
+    def weights(self, at: Array) -> Array:
+        return self.basis
 
 
-class BlockMeans(Reducer):
-    """Replaces blocks of consecutive values by their means."""
+class Polynomial(Reducer):
+    """Replaces an evenly sampled, smooth series by the polynomial that fits it best."""
 
-    blocks: PositiveInt
-    """How many means to keep, at most."""
+    rank: PositiveInt
+    """How many coefficients to keep."""
 
     def fit(self, snapshots: Snapshots) -> Reduction:
-        count = snapshots.outputs.shape[1]
-        return Blocks(np.bincount(np.arange(count) * min(self.blocks, count) // count))
+        places = np.linspace(-1, 1, snapshots.outputs.shape[1])
+        basis, _ = np.linalg.qr(np.polynomial.legendre.legvander(places, self.rank - 1))
+        return Coefficients(basis)

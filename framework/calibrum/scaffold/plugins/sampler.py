@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from calibrum import Array, Chains, LogLikelihood, Prior, Sampler
+from calibrum import Chains, LogLikelihood, LogPosterior, Prior, Sampler
 
 
 class DifferentialEvolution(Sampler):
@@ -11,22 +11,15 @@ class DifferentialEvolution(Sampler):
 
     chains: int = Field(32, ge=4)
     """How many chains run side by side. Use at least four for each parameter."""
-    steps: PositiveInt = 1000
+    steps: PositiveInt = 1500
     """The draws kept from each chain, after as many steps of warm-up."""
 
     def sample(
         self, prior: Prior, log_likelihood: LogLikelihood, rng: np.random.Generator
     ) -> Chains:
-        def log_posterior(points: Array) -> Array:
-            density = prior.log_density(points)
-            if (inside := np.isfinite(density)).any():
-                density[inside] += log_likelihood(points[inside])
-            return np.where(np.isnan(density), -np.inf, density)
-
-        candidates = prior.sample(20 * self.chains, rng)
-        densities = log_posterior(candidates)
-        best = np.argsort(-densities)[: self.chains]
-        points, densities = candidates[best], densities[best]
+        log_posterior = LogPosterior(prior, log_likelihood)
+        points = log_posterior.starts(self.chains, rng)
+        densities = log_posterior(points)
         halves = np.array_split(np.arange(self.chains), 2)
         draws = []
         for step in range(2 * self.steps):

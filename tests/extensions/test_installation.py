@@ -1,0 +1,52 @@
+"""Calibrum installed outside its checkout, from a wheel and from a git URL."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ["framework/calibrum", "plugins/calibrum_plugins", "adapters/calibrum_adapters"]
+LEFTOVERS = shutil.ignore_patterns("__pycache__", "*.out")
+
+
+def files_in(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder) for path in files if "__pycache__" not in path.parts}
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The sources as they are now, committed to a repository of their own."""
+    folder = tmp_path_factory.mktemp("repository")
+    for package in PACKAGES:
+        shutil.copytree(ROOT / package, folder / package, ignore=LEFTOVERS)
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Sources"]):
+        subprocess.run([*git, *command], cwd=folder, check=True, capture_output=True)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_it_runs_the_pumping_test(source, repository, new_environment, build_wheel, tmp_path):
+    environment = new_environment()
+    environment.install(
+        build_wheel(repository) if source == "wheel" else f"git+file://{repository}"
+    )
+    for package in PACKAGES:
+        installed = files_in(environment.packages / Path(package).name)
+        assert installed == files_in(repository / package)
+        assert Path("py.typed") in installed
+    where = environment.run("python", "-c", "import calibrum; print(calibrum.__file__)")
+    assert where.startswith(str(environment.packages))
+
+    shutil.copytree(ROOT / "examples/pumping_test", tmp_path / "example", ignore=LEFTOVERS)
+    printed = environment.run("calibrum", "run", "example/study.toml", "--json", cwd=tmp_path)
+    summary = json.loads(printed)
+    assert summary["verdict"] == "verified"
+    # The published fit is 66.09 +- 1.66 m/d.
+    assert summary["posterior"]["K"]["mean"] == pytest.approx(66.09, abs=0.8)
