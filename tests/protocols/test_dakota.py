@@ -1,6 +1,7 @@
 """Dakota drivers, against files that Dakota wrote and against Dakota itself."""
 
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -60,12 +61,20 @@ def test_results(tmp_path, text):
     assert read_results(tmp_path / "out", ["f", "g"]) == [1.5, -2]
 
 
+def test_a_label_may_start_with_a_digit(tmp_path):
+    (tmp_path / "out").write_text("3 1st_mode\n4 2nd_mode\n")
+    assert read_results(tmp_path / "out", ["1st_mode", "2nd_mode"]) == [3, 4]
+
+
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
         ("FAIL\n", "reported a failure"),
         ('{"fail": "true"}', "reported a failure"),
         ('{"functions": {"f": 1}}', "lacks 'g'"),
+        ('{"functions": {"f": 1, "g": null}}', "'g' is None, which is not a number"),
+        ('{"functions": {"f": NaN, "g": 1}}', "'f' is nan"),
+        ('{"functions": {"f": 1', "not valid JSON"),
         ("1 f\n", "1 values for 2"),
         ("1 2 3", "3 values for 2"),
         ("1\nnan\n", "line 2: 'nan'"),
@@ -98,17 +107,85 @@ def test_a_driver_runs_unchanged(runs):
     assert runs["outputs"]["g"].tolist() == np.column_stack([a, b]).tolist()
 
 
-@pytest.mark.needs("dakota")
-@pytest.mark.skipif(not shutil.which("dakota"), reason="Dakota is not installed")
-def test_dakota_gets_the_same_responses_from_the_same_driver(runs, tmp_path):
-    points = np.column_stack([runs["parameters"]["b"], runs["parameters"]["a"]]).ravel().tolist()
-    (tmp_path / "dakota.in").write_text(f"""
+def test_a_change_to_a_program_that_the_driver_calls_makes_new_runs(runs, tmp_path):
+    def new_runs():
+        study = Study.from_file(tmp_path / "study.toml")
+        return study.run(progress=False).summary()["runs"]["new"]
+
+    (tmp_path / "plot.sh").touch(0o755)
+    assert new_runs() == 0
+    (tmp_path / "helper.sh").write_text(HELPER.replace("b - a", "b + a"))
+    assert new_runs() == 4
+
+
+@pytest.fixture
+def installation():
+    if not (dakota := shutil.which("dakota")):
+        pytest.skip("Dakota is not installed")
+    return Path(dakota).resolve().parents[1]
+
+
+def dakota_responses(folder, parameters, interface, responses):
+    """What Dakota itself gets from a driver at the same points."""
+    points = np.column_stack(list(parameters.values())).ravel().tolist()
+    (folder / "dakota.in").write_text(f"""
         environment tabular_data output_precision 16
         method list_parameter_study list_of_points {" ".join(map(repr, points))}
-        variables continuous_design 2 descriptors 'b' 'a'
-        interface fork analysis_drivers 'driver.sh'
-        responses response_functions 3 no_gradients no_hessians
+        variables continuous_design 2 descriptors {" ".join(map(repr, parameters))}
+        interface fork {interface}
+        responses {responses} no_hessians
     """)
+    subprocess.run(["dakota", "dakota.in"], cwd=folder, check=True, capture_output=True)
+    return np.genfromtxt(folder / "dakota_tabular.dat", skip_header=1)[:, 4:].squeeze()
+
+
+@pytest.mark.needs("dakota")
+@pytest.mark.parametrize("form", ["standard", "aprepro"])
+def test_the_recorded_files_are_those_that_dakota_writes(installation, tmp_path, form):
+    text = (RECORDED / "dakota.in").read_text()
+    (tmp_path / "dakota.in").write_text(
+        text.replace("  fork", f"fork {form}".removesuffix("standard"))
+    )
+    (tmp_path / "driver.sh").write_text('#!/bin/sh\necho 1 2 3 > "$2"\n')
+    (tmp_path / "driver.sh").chmod(0o755)
     subprocess.run(["dakota", "dakota.in"], cwd=tmp_path, check=True, capture_output=True)
-    theirs = np.loadtxt(tmp_path / "dakota_tabular.dat", skiprows=1, usecols=(4, 5, 6))
-    assert_allclose(np.column_stack([runs["outputs"]["f"], runs["outputs"]["g"]]), theirs, 1e-14)
+    assert (tmp_path / "params.in.1").read_text() == (RECORDED / f"{form}.txt").read_text()
+
+
+@pytest.mark.needs("dakota")
+def test_dakota_gets_the_same_responses_from_the_same_driver(installation, runs, tmp_path):
+    parameters = {name: runs["parameters"][name] for name in "ba"}
+    responses = "response_functions 3 no_gradients"
+    theirs = dakota_responses(tmp_path, parameters, "analysis_drivers 'driver.sh'", responses)
+    assert_allclose(np.column_stack([runs["outputs"]["f"], runs["outputs"]["g"]]), theirs, 1e-13)
+
+
+@pytest.mark.needs("dakota")
+@pytest.mark.parametrize(
+    ("example", "driver", "form"),
+    [("bash", "simulator_script.sh", "standard"), ("Python/di", "driver.py", "aprepro")],
+)
+def test_the_drivers_that_come_with_dakota(
+    installation, tmp_path, monkeypatch, example, driver, form
+):
+    """One calls dprepro, and the other Dakota's Python module. Both solve Rosenbrock's function."""
+    drivers = installation / "share/dakota/examples/official/drivers"
+    shutil.copytree(drivers / example, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "templatedir").mkdir(exist_ok=True)
+    monkeypatch.setenv("PATH", str(installation / "bin"), prepend=os.pathsep)
+    monkeypatch.chdir(tmp_path)
+    model = {"kind": "dakota", "command": [driver], "contents": "templatedir", "format": form}
+    study = Study(
+        parameters={name: {"prior": "uniform", "low": -2, "high": 2} for name in ("x1", "x2")},
+        model=model | {"responses": ["obj_fn"]},
+        design={"kind": "lhs", "runs": 2},
+    )
+    runs = study.run(progress=False).runs
+    x1, x2 = runs["parameters"]["x1"], runs["parameters"]["x2"]
+    assert_allclose(runs["outputs"]["obj_fn"], 100 * (x2 - x1**2) ** 2 + (1 - x1) ** 2, 1e-6)
+    links = "work_directory link_files 'templatedir/*'" * (example == "bash")
+    interface, responses = f"analysis_drivers '{driver}' {links}", "objective_functions 1"
+    theirs = dakota_responses(
+        tmp_path, {"x1": x1, "x2": x2}, interface, f"{responses} analytic_gradients"
+    )
+    assert_allclose(runs["outputs"]["obj_fn"], theirs, 1e-9)

@@ -93,8 +93,9 @@ def test_further_instructions(read, instructions, output, expected):
 
 def test_observations_are_picked_and_ordered_by_name(read, tmp_path):
     assert read(INSTRUCTIONS, names=["F2", "q*"]) == [-9.25, -0.035, 4]
-    (tmp_path / "data.csv").write_text("name,value\nW3,0\nh1,0\n")
-    assert read(INSTRUCTIONS, names_from=tmp_path / "data.csv") == [-12.25, 1.25]
+    for table in ("name,value\nW3,0\nh1,0\n", "value,group,name\n0,q1,W3\n0,heads,h1\n"):
+        (tmp_path / "data.csv").write_text(table)
+        assert read(INSTRUCTIONS, names_from=tmp_path / "data.csv") == [-12.25, 1.25]
 
 
 @pytest.mark.parametrize(
@@ -106,6 +107,7 @@ def test_observations_are_picked_and_ordered_by_name(read, tmp_path):
         ("w !a!", ValueError, "must start with"),
         ("l9 !a!", RunFailed, "ends before l9"),
         ("@STEP 3@ !a!", RunFailed, "no later line has 'STEP 3'"),
+        ("@débit@ !a!", RunFailed, "no later line has 'débit'"),
         ("l1 !a!", RunFailed, r"a.out, line 1: .* found 'MODEL' \(a.ins, line 2\)"),
         ("l4 [a]12:24", RunFailed, "found '10.5    11.7'"),
         ("l5 (a)30:40", RunFailed, "expected a number for a"),

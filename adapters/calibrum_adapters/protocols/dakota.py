@@ -65,6 +65,17 @@ class Dakota(Command):
     def output_names(self) -> list[str]:
         return self.per_case([*self.responses, *self.outputs], ".")
 
+    def identity(self) -> dict[str, Any]:
+        """The study's folder is on the driver's PATH, so the programs that it names there count."""
+        parts = super().identity()
+        beside = [] if self.version or not self._home else self._home.iterdir()
+        programs = {f.name: f for f in beside if f.is_file() and os.access(f, os.X_OK)}
+        scripts = [part for part in parts.values() if isinstance(part, Path)]
+        for script in scripts:
+            for name in sorted(_words_of_script(script) & programs.keys()):
+                scripts.append(parts.setdefault(f"file {name}", programs.pop(name)))
+        return parts
+
     def run(self, values: Values, context: RunContext) -> Mapping[str, Any]:
         # Set here, so that the caller's PATH is no part of the solver's identity.
         environment = {
@@ -150,6 +161,15 @@ class Dakota(Command):
         return f"{' ' * 20}{{ {tag:15} = {text} }}\n"
 
 
+def _words_of_script(path: Path) -> set[str]:
+    if not path.is_file():
+        return set()
+    with path.open(errors="replace") as file:
+        is_script = file.read(2) == "#!" or path.suffix in (".sh", ".py")
+        file.seek(0)
+        return set(re.findall(r"[\w.+-]+", file.read())) if is_script else set()
+
+
 def read_results(path: Path, names: list[str]) -> list[float]:
     """The value of each response: by label if the file has just these labels, else in order."""
     try:
@@ -169,7 +189,7 @@ def read_results(path: Path, names: list[str]) -> list[float]:
         if number is not None:
             numbers.append(number)
             tags.append(None)
-        elif is_label and word[0][0] not in "*0123456789":
+        elif is_label and (word[0][0] not in "*0123456789" or word[0] in names):
             tags[-1] = word[0]
         else:
             line = text.count("\n", 0, word.start()) + 1
@@ -183,10 +203,16 @@ def read_results(path: Path, names: list[str]) -> list[float]:
 def _json_results(text: str, names: list[str], path: Path) -> list[float]:
     try:
         results = json.loads(text)
-        if str(results.get("fail")).lower() in ("true", "1"):
-            raise RunFailed("the driver reported a failure")
-        return [float(results["functions"][name]) for name in names]
-    except KeyError as error:
-        raise RunFailed(f"{path.name} lacks {error}") from None
-    except (TypeError, ValueError) as error:
-        raise RunFailed(f"{path.name}: {error}") from None
+    except (RecursionError, ValueError) as error:
+        raise RunFailed(f"{path.name} is not valid JSON: {error}") from None
+    if str(results.get("fail")).lower() in ("true", "1"):
+        raise RunFailed("the driver reported a failure")
+    functions, numbers = results.get("functions"), []
+    for name in names:
+        if not isinstance(functions, dict) or name not in functions:
+            raise RunFailed(f"{path.name} lacks '{name}' under 'functions'")
+        found = str(functions[name])
+        if "," in found or (number := parse_number(found)) is None:
+            raise RunFailed(f"{path.name}: '{name}' is {found:.60}, which is not a number")
+        numbers.append(number)
+    return numbers

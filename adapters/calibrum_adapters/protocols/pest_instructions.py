@@ -57,7 +57,7 @@ class InstructionReader(Reader):
     names: str | list[str] = Field("*", min_length=1)
     """Which observations to keep, in this order: names, or patterns such as "head*"."""
     names_from: StudyPath | None = None
-    """A table whose first column names them, such as the observation file."""
+    """A table with a column that names them, such as the observation file."""
 
     _program: Program = PrivateAttr()
     _kept: list[str] = PrivateAttr()
@@ -72,7 +72,9 @@ class InstructionReader(Reader):
         if self.names_from:
             if wanted != ["*"]:
                 raise InputError("give `names` or `names_from`, not both")
-            wanted = read_table(self.names_from).text(0)
+            table = read_table(self.names_from)
+            columns = map(table.text, range(table.width))
+            wanted = max(columns, key=lambda cells: sum(cell.lower() in known for cell in cells))
         self._kept = []
         for name in map(str.lower, wanted):
             found = [name] if name in known else [n for n in known if fnmatchcase(n, name)]
@@ -88,8 +90,9 @@ class InstructionReader(Reader):
             try:
                 found.update(cursor.follow(items))
             except RunFailed as error:
+                cause = str(error).encode("latin-1", "replace").decode(errors="replace")
                 raise RunFailed(
-                    f"{path.name}, line {max(cursor.row, 0) + 1}: {error} "
+                    f"{path.name}, line {max(cursor.row, 0) + 1}: {cause} "
                     f"({self.instructions.name}, line {number})"
                 ) from None
         values = [found[name] for name in self._kept]
