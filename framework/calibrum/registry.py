@@ -44,7 +44,9 @@ class Entry:
     def offers(self, cls: type) -> bool:
         """Tell, with no import, whether this entry stands for the class."""
         if not isinstance(self.target, str):
-            return self.target is cls
+            # A local file that the user also imports is run twice, and so has two of each class.
+            apart = self.target.__module__ != cls.__module__
+            return _place_of(self.target) == _place_of(cls) if apart else self.target is cls
         module, _, name = self.target.partition(":")
         return getattr(sys.modules.get(module), "__dict__", {}).get(name) is cls
 
@@ -69,8 +71,10 @@ class Registry:
         return dict(sorted(self._entries[role].items()))
 
     def find(self, role: str, name: str) -> "type[Plugin]":
-        """The class registered under a name."""
+        """The class registered under a name, or the one in memory that "module:Class" names."""
         entries = self.entries(role)
+        if ":" in name and name not in entries:
+            return _in_memory(role, name)
         name = name if name in entries or name.lower() not in entries else name.lower()
         if name not in entries:
             left_out = "".join(f" ({who} is broken: {why})" for who, why in self.broken.items())
@@ -110,3 +114,25 @@ class Registry:
                     f"both {first.package} and {entry.package} offer a {entry.role} named "
                     f"'{entry.name}'; rename or remove one"
                 )
+
+
+def _place_of(cls: type) -> tuple[Any, str]:
+    file = getattr(sys.modules.get(cls.__module__), "__file__", None)
+    return Path(file).resolve() if file else cls, cls.__qualname__
+
+
+def _in_memory(role: str, name: str) -> "type[Plugin]":
+    """A class that no hook offers. Nothing is imported: a saved result must not run any code."""
+    from calibrum.options import Plugin
+
+    classes = [Plugin]
+    for cls in classes:
+        classes += cls.__subclasses__()
+    # In a notebook, the latest definition comes last.
+    for cls in reversed(classes):
+        if f"{cls.__module__}:{cls.__qualname__}" == name and getattr(cls, "role", None) == role:
+            return cls
+    raise InputError(
+        f"there is no {role} '{name}'; in Python, define or import that class first, and "
+        "elsewhere use the name under which a hook offers it"
+    )

@@ -8,6 +8,7 @@ import pytest
 
 import calibrum
 from calibrum import InputError, Registry, Study, catalogue
+from calibrum.scaffold.plugins.surrogate import Quadratic
 
 HOOK = """
 import calibrum
@@ -213,3 +214,21 @@ def test_the_command_shows_a_local_plugins_options(cli, tmp_path):
     assert "ranks (integer; default 1)" in done.stdout
     with pytest.raises(InputError, match="did you mean 'uniform'"):
         catalogue.manual(Registry(), "unifrom")
+
+
+def test_an_object_needs_no_hook_and_its_surrogate_is_loaded_again():
+    class Line(Quadratic):
+        pass
+
+    result = study(design={"kind": "lhs", "runs": 8}, surrogate=Line()).run(
+        progress=False, workers=0
+    )
+    assert type(result.surrogate.surrogate) is Line
+    assert result.surrogate.predict([[0.3]]).item() == pytest.approx(0.3, abs=1e-6)
+
+
+def test_a_saved_name_imports_nothing(installed):
+    installed("acme", __init__=offering("{}"), unused=CENTRE)
+    with pytest.raises(InputError, match="define or import that class first"):
+        Registry().find("design", "acme.unused:Centre")
+    assert "acme.unused" not in sys.modules

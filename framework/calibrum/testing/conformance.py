@@ -1,5 +1,6 @@
 """The tests that every kind of plugin passes."""
 
+import inspect
 import json
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from calibrum.description import describe
+from calibrum.hookspecs import ROLES
 from calibrum.options import Origin, Plugin, validate
 from calibrum.registry import Registry
 from calibrum.testing.assertions import assert_close
@@ -22,7 +24,7 @@ class Conformance(Generic[P]):
     plugin: P
     """The plugin to test, with the options to test it with."""
     files: Sequence[Path] = ()
-    """The local plugin files that offer it, if no installed package does."""
+    """The local plugin files that it needs, if neither a package nor its own file offers it."""
 
     collective: ClassVar[bool] = False
     """Whether every MPI rank takes part in the probe, as it does in a campaign."""
@@ -32,7 +34,7 @@ class Conformance(Generic[P]):
         """A seeded piece of the plugin's work that gives arrays. It is pickled for MPI ranks."""
 
     def test_is_registered(self) -> None:
-        assert Registry(self.files).entry_of(self.plugin), (
+        assert Registry(self._files).entry_of(self.plugin), (
             f"no hook offers {type(self.plugin).__name__}; install its package, or list its file "
             "in this test class's `files`"
         )
@@ -44,7 +46,7 @@ class Conformance(Generic[P]):
         assert not bare, f"put a docstring below each of these options: {', '.join(bare)}"
 
     def test_options_can_be_saved(self) -> None:
-        again = describe(self._rebuilt(), Registry(self.files))
+        again = describe(self._rebuilt(), Registry(self._files))
         assert again == self._table(), "the options change when they are saved and read again"
 
     def test_is_repeatable(self) -> None:
@@ -58,7 +60,7 @@ class Conformance(Generic[P]):
 
     def test_works_under_mpi(self) -> None:
         probe = self.probe()
-        call = partial(_rebuild_and_call, probe, self.plugin.role, self._table(), self.files)
+        call = partial(_rebuild_and_call, probe, self.plugin.role, self._table(), self._files)
         # The ranks' linear algebra may use another number of threads, and so round differently.
         assert_close(
             on_ranks(call, self.collective),
@@ -67,12 +69,20 @@ class Conformance(Generic[P]):
             tolerance=1e-6,
         )
 
+    @property
+    def _files(self) -> Sequence[Path]:
+        cls = type(self.plugin)
+        offers_itself = hasattr(inspect.getmodule(cls), f"calibrum_{ROLES[cls.role]}")
+        if offers_itself and not self.files and not Registry().entry_of(self.plugin):
+            return [Path(inspect.getfile(cls))]
+        return self.files
+
     def _rebuilt(self) -> P:
-        return _build(self.plugin.role, self._table(), self.files)
+        return _build(self.plugin.role, self._table(), self._files)
 
     def _table(self) -> dict[str, Any]:
         self.test_is_registered()
-        return json.loads(json.dumps(describe(self.plugin, Registry(self.files))))
+        return json.loads(json.dumps(describe(self.plugin, Registry(self._files))))
 
 
 def _build(role: str, table: dict[str, Any], files: Sequence[Path]) -> Any:

@@ -84,7 +84,7 @@ class SurrogateConformance(Conformance[Surrogate]):
             assert np.all(np.abs(gaps) < 0.03 * self._scales), "`spectrum` must give the moments"
 
     def test_can_be_saved_and_loaded(self) -> None:
-        registry, points = Registry(self.files), self._unseen(9)
+        registry, points = Registry(self._files), self._unseen(9)
         assert_json(self._fitted.predictor.details(), "`details`")
         loaded = FittedSurrogate.restore(through_hdf5(self._fitted.state(registry)), registry)
         advice = "`restore` must rebuild the predictor from its `state`"
