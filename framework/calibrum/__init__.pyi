@@ -1,3 +1,4 @@
+from . import plots as plots
 from .arrays import Array as Array
 from .arrays import Outputs as Outputs
 from .arrays import Series as Series

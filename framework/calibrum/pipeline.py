@@ -1,6 +1,7 @@
 """Run a study's stages on a campaign, and save what they find."""
 
 import json
+import os
 import platform
 import tempfile
 from importlib import metadata
@@ -16,6 +17,7 @@ from calibrum.contracts.calibration import Calibration
 from calibrum.description import describe, digest
 from calibrum.options import nested_plugins
 from calibrum.predictive import PosteriorOutputs
+from calibrum.prior_record import record_prior
 from calibrum.progress import Progress
 from calibrum.propagation import propagate
 from calibrum.result import Result, load
@@ -30,7 +32,9 @@ if TYPE_CHECKING:
 _LIBRARIES = ("calibrum", "numpy", "scipy", "h5py")
 
 
-def run_study(study: "Study", out: Path | None, settings: Settings, verbose: bool) -> Result:
+def run_study(
+    study: "Study", out: Path | None, settings: Settings, verbose: bool, report: bool = False
+) -> Result:
     """Carry the study out in `out`, or in a temporary folder if that is None."""
     if out is None:
         with tempfile.TemporaryDirectory(prefix="calibrum-", ignore_cleanup_errors=True) as folder:
@@ -47,9 +51,21 @@ def run_study(study: "Study", out: Path | None, settings: Settings, verbose: boo
             on_run=pipeline.on_run,
             notify=pipeline.progress.notify,
         )
+        result = load(out, study.tables.plugins)
+        if report and is_coordinator() and not os.environ.get("CALIBRUM_NO_REPORT"):
+            pipeline.progress.activity("drawing the report")
+            _try_report(result)
     finally:
         pipeline.progress.clear()
-    return load(out, study.tables.plugins)
+    return result
+
+
+def _try_report(result: Result) -> None:
+    """The result is saved by now, and no fault in showing it may keep it from the caller."""
+    try:
+        result.report()
+    except Exception as error:
+        Progress(True).notify(f"the result is saved, but its report failed: {error!r}")
 
 
 class _Pipeline:
@@ -88,6 +104,7 @@ class _Pipeline:
             propagated = propagate(simulator, *asked, design_rng, say, outputs, registry=registry)
             findings |= self._finished("propagation", propagated)
         say("saving the results")
+        findings |= record_prior(study.prior, findings.arrays.get("posterior", {}))
         provenance = _provenance(study)
         findings = simulator.findings() | findings | Findings({"plugins": provenance["plugins"]})
         provenance["plugins"] = json.dumps(provenance["plugins"])

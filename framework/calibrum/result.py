@@ -46,6 +46,30 @@ class Result:
         """The contents of summary.json."""
         return json.loads(self._file.attrs["summary"])
 
+    def report(self, path: str | Path | None = None) -> Path:
+        """Write the report, by default as report.html beside the result. Return its path."""
+        from calibrum.report import write_report
+
+        file = Path(path) if path else self._folder() / "report.html"
+        file = file / "report.html" if file.is_dir() else file
+        if file.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{file}: a report's name must end in .html")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_report(self, file)
+        return file
+
+    def to_csv(
+        self, folder: str | Path | None = None, outputs: Sequence[str] | None = None
+    ) -> list[Path]:
+        """Write runs.csv and draws.csv, by default beside the result. Return the paths written.
+
+        `outputs` names those to put in runs.csv, if not all.
+        """
+        from calibrum.results_csv import write_tables
+
+        names = [outputs] if isinstance(outputs, str) else outputs
+        return write_tables(self, Path(folder) if folder else self._folder(), names)
+
     @property
     def verdict(self) -> str:
         """`exact`, `verified` or `unverified`."""
@@ -63,7 +87,7 @@ class Result:
 
     @cached_property
     def surrogates(self) -> "dict[str, FittedSurrogate]":
-        """The fitted surrogates, by the output that each predicts; a calibration's is `observations`."""
+        """The fitted surrogates by output. A calibration's own is named `observations`."""
         from calibrum.fitted import FittedSurrogate
         from calibrum.registry import Registry
 
@@ -99,6 +123,16 @@ class Result:
         return render(self.summary())
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from calibrum.report import notebook_view
+
+        return notebook_view(self)
+
+    def _folder(self) -> Path:
+        if not self.path.exists():
+            raise InputError("this result has no folder of its own; say where to write")
+        return self.path.parent
 
 
 def load(path: str | Path, plugins: Sequence[str | Path] = ()) -> Result:

@@ -32,6 +32,8 @@ def write_results(
 
     text = json.dumps(summary, indent=2, allow_nan=False)
     groups = dict(findings.arrays)
+    # A report of the earlier result must not pass for one of this.
+    (folder / "report.html").unlink(missing_ok=True)
     with (
         store.replacing(folder / "results.h5") as partial,
         h5py.File(partial, "w", track_order=True, locking=False) as file,
@@ -39,8 +41,9 @@ def write_results(
         store.write_tree(file, {"format": "calibrum", "format_version": FORMAT_VERSION})
         store.write_tree(file, {"summary": text, "study": study})
         _write_runs(store.subgroup(file, "runs"), records)
-        if "posterior" in groups:
-            _write_draws(store.subgroup(file, "posterior"), groups.pop("posterior"))
+        for name in ("posterior", "prior"):
+            if name in groups:
+                _write_draws(store.subgroup(file, name), groups.pop(name))
         store.write_tree(file, groups)
         if findings.surrogates:
             states = {name: fitted.state(registry) for name, fitted in findings.surrogates.items()}
@@ -57,7 +60,7 @@ def _write_draws(group: Any, draws: Mapping[str, Array]) -> None:
     ]
     for name, values in draws.items():
         further = store.sized_dimensions(group, values.shape[2:])
-        store.write_array(group, name, values, leading + further)
+        store.write_array(group, store.escape(name), values, leading + further)
 
 
 def _write_runs(group: Any, records: Sequence[Record]) -> None:
@@ -65,10 +68,11 @@ def _write_runs(group: Any, records: Sequence[Record]) -> None:
     if not records:
         return
     run = store.coordinate(group, "run", np.arange(len(records)))
-    for name in records[0].values:
-        values = np.array([record.values[name] for record in records])
+    points = [record.values for record in records]
+    for name in points[0]:
+        values = np.array([point[name] for point in points])
         further = store.sized_dimensions(group, values.shape[1:])
-        store.write_array(parameters, name, values, [run, *further])
+        store.write_array(parameters, store.escape(name), values, [run, *further])
     for fact, kind in (("status", str), ("reason", str), ("worker", str)):
         column = np.array([kind(getattr(record, fact) or "") for record in records], dtype=object)
         store.write_array(group, fact, column, [run])

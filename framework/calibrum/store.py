@@ -1,6 +1,7 @@
 """Nested dictionaries in HDF5, laid out so that NetCDF-4 readers such as xarray open them too."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from calibrum.arrays import Array, Tree
 
 # NetCDF-4 recognises a dimension with no coordinate values by this exact text.
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
+_SIZED = re.compile(r"axis_of_\d+_*")
 
 
 @contextmanager
@@ -29,8 +31,15 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def escape(name: str) -> str:
-    """A name as a single step of an HDF5 path."""
+    """A name as a single step of an HDF5 path, which no dimension can have taken."""
+    if name in (".", "run") or _SIZED.fullmatch(name):
+        return f"%{ord(name[0]):02X}{name[1:]}"
     return name.replace("%", "%25").replace("/", "%2F")
+
+
+def members(group: Any) -> dict[str, str]:
+    """The key of each dataset and subgroup, by its real name. Bare dimensions are left out."""
+    return {unquote(key): key for key in group if not _SIZED.fullmatch(key)}
 
 
 def write_tree(group: Any, tree: Mapping[str, Any]) -> None:
@@ -56,10 +65,12 @@ def read_tree(node: Any) -> Any:
         unquote(key): value.item() if isinstance(value, np.generic) else value
         for key, value in node.attrs.items()
     }
-    for key, child in node.items():
-        if not child.attrs.get("NAME", b"").startswith(_BARE_DIMENSION.encode()):
-            tree[unquote(key)] = read_tree(child)
-    return tree
+    return tree | {name: read_tree(node[key]) for name, key in members(node).items()}
+
+
+def varies_by_run(dataset: Any) -> bool:
+    """Whether a dataset's first axis is the run."""
+    return bool(dataset.dims[0].keys() == ["run"])
 
 
 def subgroup(group: Any, name: str) -> Any:
@@ -97,7 +108,7 @@ def sized_dimensions(group: Any, shape: Sequence[int]) -> list[Any]:
     """Dimensions with no values. Each is named after its size, so no two groups can disagree."""
     scales = []
     for axis, size in enumerate(shape):
-        name = f"size_{size}" + "_" * shape[:axis].count(size)
+        name = f"axis_of_{size}" + "_" * shape[:axis].count(size)
         if name not in group:
             group.create_dataset(name, (size,), "f4").make_scale(f"{_BARE_DIMENSION}{size:10}")
         scales.append(group[name])

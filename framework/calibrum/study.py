@@ -93,12 +93,17 @@ class Study:
         return study
 
     def run(
-        self, out: str | Path | None = None, *, progress: bool = True, **settings: Any
+        self,
+        out: str | Path | None = None,
+        *,
+        progress: bool = True,
+        report: bool = True,
+        **settings: Any,
     ) -> Result:
         """Run the study, or resume it if `out` holds earlier runs.
 
         `settings` override the `[campaign]` table: `workers=4`, `executor=...`. Under `mpiexec`
-        every rank makes this call and gets the result.
+        every rank makes this call and gets the result. `report=False` leaves report.html out.
         """
         from calibrum.pipeline import run_study
 
@@ -110,7 +115,8 @@ class Study:
         chosen = {name: value for name, value in self.tables.campaign if value is not None}
         chosen |= {name: value for name, value in settings.items() if value is not None}
         campaign = validate(Settings, chosen, self.origin)
-        return run_study(self, Path(out).absolute() if out else self.out, campaign, progress)
+        folder = Path(out).absolute() if out else self.out
+        return run_study(self, folder, campaign, progress, report)
 
     @property
     def out(self) -> Path | None:

@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from calibrum.cli import check, exchange, init, new_plugin, plugins, run, schema, serve, status
+from calibrum.cli import (
+    check,
+    exchange,
+    init,
+    new_plugin,
+    plugins,
+    report,
+    run,
+    schema,
+    serve,
+    status,
+)
 from calibrum.errors import CalibrumError, InputError
 
 app = typer.Typer(
@@ -20,6 +31,8 @@ for command in (
     check.check,
     run.run,
     status.status,
+    report.report,
+    report.csv,
     exchange.export,
     exchange.import_,
     serve.serve,

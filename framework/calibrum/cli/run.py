@@ -24,20 +24,28 @@ def run(
         bool, typer.Option("--retry-failed", help="Run again what failed in earlier calls.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print only the JSON summary.")] = False,
+    no_report: Annotated[
+        bool, typer.Option("--no-report", help="Leave report.html to `calibrum report`.")
+    ] = False,
 ) -> None:
     """Run a study, or resume it. Under mpiexec, the ranks share the runs."""
     from calibrum.campaign import is_coordinator
     from calibrum.study import Study
 
     result = Study.from_file(study).run(
-        out, workers=workers, walltime=walltime, retry_failed=retry_failed or None
+        out,
+        workers=workers,
+        walltime=walltime,
+        retry_failed=retry_failed or None,
+        report=not no_report,
     )
     if not is_coordinator():
         return
     if as_json:
         print(json.dumps(result.summary(), indent=2))
     else:
-        print(f"{result}\n\nSaved in {result.path.parent}")
+        page = result.path.with_name("report.html")
+        print(f"{result}\n\nSaved in {page.parent}" + f"\nReport: {page}" * page.exists())
     if result.verdict == "unverified":
         if as_json:
             typer.echo("unverified: " + " ".join(result.summary()["reasons"]), err=True)

@@ -1,0 +1,211 @@
+"""Curves, bands, points and maps whose size on the page does not grow with their data."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from calibrum.arrays import Array
+from calibrum.plots.canvas import (
+    BLUE,
+    GREY,
+    Panel,
+    legend,
+    number_axis,
+    plain,
+    titled,
+)
+
+_MOST_VERTICES = 600
+_MOST_VECTOR_POINTS = 300
+_MOST_POINTS = 200_000
+_MOST_PIXELS = 300
+_MOST_SCATTERED = 15_000
+_FEW_ROWS = 4
+
+
+def abscissa(axes: Axes, along: Array | None, count: int) -> Array:
+    """The positions of values on the horizontal axis, logarithmic if they crowd towards zero."""
+    if along is None:
+        number_axis(axes.xaxis, whole=True)
+        return np.arange(count, dtype=float)
+    low, middle, high = np.quantile(along, [0, 0.5, 1])
+    if low > 0 and high > 100 * low and middle < 0.15 * high:
+        number_axis(axes.xaxis, logarithmic=True)
+    return along
+
+
+def curve(axes: Axes, x: Array, y: Array, **style: Any) -> None:
+    """A line. A long one keeps the least and the greatest value of each short stretch."""
+    x, low, high = _envelope(x, y, y)
+    if len(x) < len(y):
+        x, low = np.repeat(x, 2), np.column_stack([low, high]).ravel()
+    axes.plot(x, low, **({"marker": "o", "markersize": 3} if len(x) <= 12 else {}) | style)
+
+
+def shade(axes: Axes, x: Array, low: Array, high: Array, **style: Any) -> None:
+    """The area between two curves, or a bar at each of a few points."""
+    if len(np.unique(x)) <= 3:
+        axes.vlines(x, low, high, linewidth=9, **style)
+    else:
+        axes.fill_between(*_envelope(x, low, high), linewidth=0, **style)
+
+
+def band(axes: Axes, x: Array, of: Mapping[str, Array], label: str, colour: str = BLUE) -> None:
+    """A median with its central 90%."""
+    shade(axes, x, of["q05"], of["q95"], color=colour, alpha=0.28, label=label)
+    curve(axes, x, of["q50"], color=colour, linewidth=1.1)
+
+
+def points(axes: Axes, x: Array, y: Array, **style: Any) -> None:
+    """Dots. Many of them are drawn smaller, and as one picture."""
+    step = 1 + len(x) // _MOST_POINTS
+    many = len(x) > _MOST_VECTOR_POINTS
+    usual = {
+        "marker": "o",
+        "markersize": float(np.clip(40 / np.sqrt(len(x) + 1), 1.2, 3.8)),
+        "markeredgewidth": 0,
+        "alpha": 0.5 if many else 0.9,
+    }
+    axes.plot(x[::step], y[::step], linestyle="none", rasterized=many, **usual | style)
+
+
+def agreement(axes: Axes, x: Array, y: Array, title: str, names: tuple[str, str]) -> None:
+    """Pairs that should be equal, with the line on which they would be."""
+    known = np.isfinite(x) & np.isfinite(y)
+    ends = np.quantile(x[known], [0, 1]) if known.any() else []
+    axes.plot(ends, ends, color=GREY, linewidth=0.8, zorder=3)
+    points(axes, x, y, color=BLUE)
+    titled(axes, title, *names)
+
+
+def row_names(axes: Axes, names: Sequence[str], most: int = 16) -> Array:
+    """Label rows from the top down, and return their positions."""
+    rows = np.arange(len(names))
+    axes.set_yticks(rows, [plain(name, most) for name in names])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    return rows
+
+
+def views(shape: tuple[int, ...], along: Array | None) -> list[tuple[str, tuple[int, ...]]]:
+    """The parts of an output to draw, as a suffix for the title and an index.
+
+    Each part is a series or a map: every one of a few rows, or else the middle slice.
+    """
+    depth = 1 if is_spatial(along) or (len(shape) > 1 and shape[-2] <= _FEW_ROWS) else 2
+    leading = shape[:-depth]
+    few = np.prod(leading) <= _FEW_ROWS
+    indices = list(np.ndindex(leading)) if few else [tuple(size // 2 for size in leading)]
+    return [(str(list(index)) if np.prod(leading) > 1 else "", index) for index in indices]
+
+
+def is_spatial(along: Array | None) -> bool:
+    return along is not None and along.ndim == 2
+
+
+def is_map(values: Array, along: Array | None) -> bool:
+    return values.ndim == 2 or is_spatial(along)
+
+
+def field_panels(
+    title: str, series: Mapping[str, Any], along: Array | None, shares: bool = False
+) -> list[Panel]:
+    """Like arrays as curves in one panel, or as a map each. `shares` lie between 0 and 1."""
+    panels: list[Panel] = []
+    for suffix, index in views(next(iter(series.values())).shape, along):
+        parts = {name: np.asarray(values[index]) for name, values in series.items()}
+        if not is_map(next(iter(parts.values())), along):
+            panels.append(partial(_curves, title=title + suffix, series=parts, along=along))
+            continue
+        for name, values in parts.items():
+            label = f"{title}{suffix}: {name}" if name else title + suffix
+            panels.append(partial(draw_map, title=label, values=values, along=along, shares=shares))
+    return panels
+
+
+def band_panels(title: str, of: Mapping[str, Array], along: Array | None) -> list[Panel]:
+    """A band as a curve with its central 90%, or as maps of its mean and sd."""
+    panels: list[Panel] = []
+    for suffix, index in views(of["mean"].shape, along):
+        part = {key: of[key][index] for key in ("mean", "sd", "q05", "q50", "q95")}
+        if is_map(part["mean"], along):
+            panels += field_panels(title + suffix, {k: part[k] for k in ("mean", "sd")}, along)
+        else:
+            panels.append(partial(_band, title=title + suffix, of=part, along=along))
+    return panels
+
+
+def draw_map(
+    axes: Axes, title: str, values: Array, along: Array | None, shares: bool = False
+) -> None:
+    """Values (rows, columns), or (m,) at points (m, k) seen along all but their first two axes."""
+    known = values[np.isfinite(values)]
+    low, high = (known.min(), known.max()) if known.size else (0, 1)
+    style: dict[str, Any] = {"cmap": "viridis", "vmin": low, "vmax": high, "rasterized": True}
+    if shares:
+        style |= {"cmap": "YlGnBu", "vmin": 0, "vmax": 1}
+    elif low < 0 < high and min(-low, high) > 0.2 * max(-low, high):
+        style |= {"cmap": "RdBu_r", "vmin": min(low, -high), "vmax": max(-low, high)}
+    x, y, grid = _gridded(values, along)
+    drawn: Any
+    if grid is None:
+        some = np.random.default_rng(0).permutation(len(x))[:_MOST_SCATTERED]
+        size = min(60, 45_000 / len(some))
+        drawn = axes.scatter(x[some], y[some], size, values[some], linewidths=0, **style)
+    else:
+        down, across = (slice(None, None, 1 + size // _MOST_PIXELS) for size in grid.shape)
+        drawn = axes.pcolormesh(x[across], y[down], grid[down, across], shading="nearest", **style)
+    box = axes.get_position()
+    axes.set_position((box.x0, box.y0, 0.8 * box.width, box.height))
+    scale = axes.figure.colorbar(drawn, cax=axes.inset_axes((1.03, 0, 0.045, 1)))
+    scale.outline.set_visible(False)  # type: ignore[operator]
+    scale.ax.tick_params(labelsize=8, length=0, labelcolor=GREY)
+    number_axis(scale.ax.yaxis)
+    titled(axes, title)
+
+
+def _gridded(values: Array, along: Array | None) -> tuple[Array, Array, Array | None]:
+    """Positions and a grid (y, x) of values; or every point's position and None, if scattered."""
+    if values.ndim == 2:
+        rows, columns = map(np.arange, values.shape)
+        x = columns if along is None else along
+        order = np.argsort(x)
+        return x[order], rows, values[:, order]
+    assert along is not None
+    (x, column), (y, row) = (np.unique(along[:, axis], return_inverse=True) for axis in (0, 1))
+    if not (min(len(x), len(y)) > 1 and len(values) <= len(x) * len(y) <= 2 * len(values)):
+        return along[:, 0], along[:, 1], None
+    grid = np.full((len(y), len(x)), np.nan)
+    grid[row, column] = values
+    return x, y, grid
+
+
+def _curves(axes: Axes, title: str, series: Mapping[str, Array], along: Array | None) -> None:
+    x = abscissa(axes, along, len(next(iter(series.values()))))
+    for name, values in series.items():
+        curve(axes, x, values, label=plain(name, 14))
+    titled(axes, title, x_name(along))
+    if any(series):
+        legend(axes, 4)
+
+
+def _band(axes: Axes, title: str, of: Mapping[str, Array], along: Array | None) -> None:
+    band(axes, abscissa(axes, along, len(of["mean"])), of, "central 90%")
+    titled(axes, title, x_name(along))
+
+
+def x_name(along: Array | None) -> str:
+    return "index" if along is None else "coordinate"
+
+
+def _envelope(x: Array, low: Array, high: Array) -> tuple[Array, Array, Array]:
+    """Sorted by x. If there are many, the extremes of stretches that hold equally many."""
+    order = np.argsort(x, kind="stable")
+    x, low, high = x[order], low[order], high[order]
+    if len(x) <= _MOST_VERTICES:
+        return x, low, high
+    starts = np.linspace(0, len(x) - 1, _MOST_VERTICES).astype(int)
+    return x[starts], np.fmin.reduceat(low, starts), np.fmax.reduceat(high, starts)

@@ -1,0 +1,34 @@
+"""A result as one offline web page, and as the shorter view that a notebook shows."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from calibrum import store
+from calibrum.report.sections import sections
+from calibrum.report.verdict import headline
+from calibrum.result import Result
+
+
+def write_report(result: Result, path: Path) -> None:
+    """Replace `path` with the whole report."""
+    page = _render("page.html.jinja", result, sections=sections(result, pictures=True))
+    with store.replacing(path) as partial:
+        partial.write_text(page, encoding="utf-8", errors="replace")
+
+
+def notebook_view(result: Result) -> str:
+    """The verdict and the tables of findings, with no plots."""
+    return _render("notebook.html.jinja", result, sections=sections(result, pictures=False))
+
+
+def _render(template: str, result: Result, **content: Any) -> str:
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("calibrum.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return pages.get_template(template).render(headline=headline(result), **content)
