@@ -17,7 +17,7 @@ from calibrum.model_error import describe_model_error
 from calibrum.posterior_summary import summarise_posterior
 from calibrum.predictive import PosteriorOutputs
 from calibrum.reducing import Pilot, Reduced, fit_reducers
-from calibrum.reduction_loss import judge_loss
+from calibrum.reduction_loss import judge_reduction
 from calibrum.simulator import Simulator
 from calibrum.stage import Findings
 
@@ -48,16 +48,12 @@ def calibrate(
         findings = summarise_posterior(problem.prior, posterior) | evaluator.findings()
         findings |= Findings(doubts=(_UNTUNED,) * (sampled is None))
         draws, runs = posterior.chains.flat, simulator.runs()
-        noise = problem.likelihood.values(
-            problem.likelihood.observed[None], np.median(draws, axis=0, keepdims=True)
-        )
-        for name, absences in evaluator.absences.items():
-            findings |= absences.findings(name, comparison.likelihood.blocks[name].misfit, noise)
         progress("assessing the posterior")
+        findings |= evaluator.absences.findings(problem, posterior, reduced)
+        findings |= assess(problem, posterior, rng)
         if reduced.projections:
             made = None if free else runs.points[runs.ok]
-            findings |= judge_loss(reduced, problem, posterior, made, evaluator.recall, rng)
-        findings |= assess(problem, posterior, rng)
+            findings |= judge_reduction(reduced, problem, posterior, made, evaluator.recall, rng)
         outputs_at = partial(PosteriorOutputs, simulator, runs, rng=rng, model=model)
         findings |= describe_model_error(problem, posterior, comparison, outputs_at, rng)
     observed = Findings(

@@ -42,8 +42,8 @@ class Comparison:
         for observation in observations.values():
             self.likelihood = observation.noise.adapt(self.likelihood)
         if together and not shared:
-            for name in self.reducers:
-                raise InputError(f"observations.{name} has a reducer, and so has [calibration]")
+            for table in self.reducers:
+                raise InputError(f"observations.{table} has a reducer, and so has [calibration]")
             self.reducers[None] = together
 
     def check_reducers(self, calibration: Calibration, dimension: int) -> None:
@@ -70,31 +70,28 @@ class Comparison:
                     f"{suggest(wanted, outputs)} (`output = ...` names another)"
                 )
 
-    def predict(self, outputs: Outputs, absences: Mapping[str, Absences] | None = None) -> Array:
+    def predict(self, outputs: Outputs, absences: Absences | None = None) -> Array:
         """The predicted observations (n, m), for outputs whose values are (n, ...).
 
         Raises `RunFailed` if the outputs do not cover the measurements. Features that do not
         occur are added to `absences`.
         """
         self.check_outputs(list(outputs))
-        parts = []
+        parts, found = [], {}
         for name, observation in self.observations.items():
             try:
                 series = self.selected(name, outputs[observation.output or name])
-                if name not in self.features:
-                    parts.append(self._pair(name, series))
-                    continue
-                found = self.features[name].extract(self._on_coordinates(name, series))
+                if name in self.features:
+                    found[name] = self.features[name].extract(self._on_coordinates(name, series))
+                parts.append(found[name].values if name in found else self._pair(name, series))
             except (InputError, RunFailed) as error:
                 raise type(error)(f"observations.{name}: {error}") from None
-            parts.append(found.values)
-            if absences:
-                absences[name].add(found)
-        return np.hstack(parts)
+        predicted = np.hstack(parts)
+        if absences and found:
+            absences.add(predicted, found)
+        return predicted
 
-    def predict_run(
-        self, outputs: Outputs, absences: Mapping[str, Absences] | None = None
-    ) -> Array:
+    def predict_run(self, outputs: Outputs, absences: Absences | None = None) -> Array:
         """The predicted observations (m,) of one run."""
         batch = {name: Series(one.values[None], one.along) for name, one in outputs.items()}
         return self.predict(batch, absences)[0]
@@ -114,7 +111,8 @@ class Comparison:
         if isinstance(reducer, FeatureReducer):
             if observation.noise.columns():
                 raise InputError("the noise is that of the features; give a list with one for each")
-            series = rows and Series(rows.measurements.values[None], rows.measurements.along)
+            data = rows.measurements if rows else None
+            series = Series(data.values[None], data.along) if data else None
             self.features[name] = FeatureTable(reducer, reducer.measure(series))
             values = self.features[name].measured.values[0]
             self.rows[name] = rows or Rows(values, None, {}, "feature", range(len(values)))

@@ -29,7 +29,7 @@ class Journalled:
         self._simulator = simulator
         self._comparison = comparison
         self._matched: set[int] = set()
-        self.absences = {name: Absences(t.measured) for name, t in comparison.features.items()}
+        self.absences = Absences(comparison.features, comparison.likelihood)
 
     def __call__(self, inputs: Array, reduce: Reduce = np.asarray) -> Array:
         return self.predict(self._simulator.run(inputs), reduce)
@@ -75,7 +75,7 @@ class InProcess:
         self._calls = 0
         self._failures = 0
         self._failed = np.empty((0, prior.dimension))
-        self.absences = {name: Absences(t.measured) for name, t in comparison.features.items()}
+        self.absences = Absences(comparison.features, comparison.likelihood)
 
     def __call__(self, inputs: Array, reduce: Reduce = np.asarray) -> Array:
         sizes = [len(rows.measured) for rows in self._comparison.rows.values()]

@@ -1,17 +1,19 @@
 """Observation tables that compare features of a series, and the runs that lack one."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from calibrum.arrays import Series, Values
-from calibrum.contracts.noise import Misfit
+from calibrum.arrays import Array, Series
+from calibrum.contracts.calibration import Posterior, Problem
 from calibrum.contracts.reducer import FeatureReducer, Features
 from calibrum.errors import InputError
+from calibrum.likelihood import Likelihood
 from calibrum.stage import Findings
 
-_FAR = 4.0
-"""How many noise sds a stand-in must lie from its measurement, to rule a run out."""
+_RIVALS = 50
+_DRAWS = 300
 
 
 @dataclass(frozen=True)
@@ -24,44 +26,82 @@ class FeatureTable:
     def extract(self, series: Series) -> Features:
         """The features of series (n, m). They are NaN for a series that is not finite."""
         names = self.measured.names
-        values = np.full((len(series.values), len(names)), np.nan)
+        values, least = np.full((2, len(series.values), len(names)), np.nan)
         absent = np.zeros(values.shape, dtype=bool)
         if (finite := np.isfinite(series.values).all(axis=1)).any():
             found = self.reducer.extract(Series(series.values[finite], series.along))
             if found.names != names:
                 raise InputError(f"a run has the features {found.names}, but measured are {names}")
             values[finite], absent[finite] = found.values, found.absent
-        return Features(names, values, absent)
+            least[finite] = found.values if found.at_least is None else found.at_least
+        return Features(names, values, absent, least)
 
 
 class Absences:
-    """How many runs lacked each feature of a table, and the stand-in nearest its measurement."""
+    """How many runs lacked each feature, and those of them that came nearest to fitting.
 
-    def __init__(self, measured: Features) -> None:
-        self._measured = measured
-        self._counts = np.zeros(len(measured.names), dtype=int)
-        self._nearest = np.full(len(measured.names), np.inf)
+    The true likelihood of such a run is unknown. That is harmless only if the run fits badly even
+    with the most favourable values that its missing features could have had.
+    """
 
-    def add(self, found: Features) -> None:
-        self._counts += found.absent.sum(axis=0)
-        rivals = np.vstack([self._nearest, np.where(found.absent, found.values, np.inf)])
-        closest = np.abs(rivals - self._measured.values).argmin(axis=0)
-        self._nearest = np.take_along_axis(rivals, closest[None], axis=0)[0]
+    def __init__(self, tables: Mapping[str, FeatureTable], likelihood: Likelihood) -> None:
+        self._tables, self._likelihood = tables, likelihood
+        self._counts = {n: np.zeros(len(t.measured.names), dtype=int) for n, t in tables.items()}
+        self._rivals = np.empty((0, len(likelihood.observed)))
+        self._unknown = np.empty(self._rivals.shape, dtype=bool)
+        self._scores = np.empty(0)
 
-    def findings(self, table: str, misfit: Misfit, noise: Values) -> Findings:
-        """The counts, and a doubt wherever a stand-in could pass for the measured number."""
-        names, measured = self._measured.names, self._measured.values[0]
-        counts = {name: n for name, n in zip(names, self._counts, strict=True) if n}
-        doubts = []
-        for i in np.flatnonzero((self._counts > 0) & ~self._measured.absent[0]):
-            trial = np.where(np.arange(len(names)) == i, self._nearest, measured)
-            if np.linalg.norm(misfit.whiten(trial[None], noise)) < _FAR:
-                doubts.append(
-                    f"observations.{table}: {names[i]} did not occur in {self._counts[i]:,} runs "
-                    f"and counted as {trial[i]:g}, too near the measured {measured[i]:g} to rule "
-                    "those runs out. Simulate for longer (and raise `horizon`, if it is set)."
-                )
-        listed = ", ".join(f"{name} in {count:,} runs" for name, count in counts.items())
-        summary = {"measured": dict(zip(names, measured, strict=True)), "absent": counts}
-        notes = [f"Features of '{table}' that did not occur: {listed}."] if counts else []
-        return Findings({"features": {table: summary}, "notes": notes}, doubts=tuple(doubts))
+    def add(self, predicted: Array, found: Mapping[str, Features]) -> None:
+        """Take note of predictions (n, m), and of the features that went into them."""
+        likelihood = self._likelihood
+        hopeful, unknown = predicted.copy(), np.zeros(predicted.shape, dtype=bool)
+        for name, features in found.items():
+            measured, columns = self._tables[name].measured, likelihood.rows[name]
+            self._counts[name] += features.absent.sum(axis=0)
+            unknown[:, columns] = lacking = features.absent & ~measured.absent
+            assert features.at_least is not None
+            best = np.clip(measured.values, features.at_least, features.values)
+            hopeful[:, columns] = np.where(lacking, best, features.values)
+        if (rows := unknown.any(axis=1) & np.isfinite(hopeful).all(axis=1)).any():
+            noise = np.repeat(likelihood.prior.quantiles([0.5]), rows.sum(), axis=0)
+            scores = np.append(self._scores, likelihood(hopeful[rows], noise))
+            kept = np.argsort(-scores, kind="stable")[:_RIVALS]
+            self._rivals = np.vstack([self._rivals, hopeful[rows]])[kept]
+            self._unknown = np.vstack([self._unknown, unknown[rows]])[kept]
+            self._scores = scores[kept]
+
+    def findings(
+        self, problem: Problem, posterior: Posterior, reduce: Callable[[Array], Array]
+    ) -> Findings:
+        """The counts, and a doubt for each table whose missing features could matter."""
+        counts = {name: count.tolist() for name, count in self._counts.items()}
+        matters = self._matters(problem, posterior, reduce)
+        findings = Findings()
+        for table, features in self._tables.items():
+            names, measured = features.measured.names, features.measured.values[0]
+            absent = {name: n for name, n in zip(names, counts[table], strict=True) if n}
+            listed = ", ".join(f"{name} in {count:,} runs" for name, count in absent.items())
+            notes = [f"Features of '{table}' that did not occur: {listed}."] if absent else []
+            doubts = tuple(
+                f"observations.{table}: {names[i]} did not occur in {absent[names[i]]:,} runs, and "
+                "some of those could fit the data had they gone on. Simulate for longer (and raise "
+                "`horizon`, if it is set)."
+                for i in np.flatnonzero(matters[self._likelihood.rows[table]])
+            )
+            summary = {"measured": dict(zip(names, measured, strict=True)), "absent": absent}
+            findings |= Findings({"features": {table: summary}, "notes": notes}, doubts=doubts)
+        return findings
+
+    def _matters(
+        self, problem: Problem, posterior: Posterior, reduce: Callable[[Array], Array]
+    ) -> Array:
+        """Which values (m,) were missing from a run that may fit as well as a posterior draw."""
+        rivals, unknown, draws = self._rivals, self._unknown, posterior.chains.flat
+        if len(rivals):
+            some = draws[:: 1 + len(draws) // _DRAWS]
+            usual = problem.likelihood(posterior.predict(problem.inputs_of(some)), some)
+            noise = np.tile(np.median(draws, axis=0), (len(rivals), 1))
+            unknown = unknown[
+                problem.likelihood(reduce(rivals), noise) >= np.nanquantile(usual, 0.01)
+            ]
+        return np.any(unknown, axis=0)

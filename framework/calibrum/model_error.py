@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from calibrum.arrays import Array, Series
+from calibrum.arrays import Array, Series, Tree
 from calibrum.bands import band, thin
 from calibrum.comparison import Comparison
 from calibrum.contracts.calibration import Posterior, Problem
@@ -15,7 +15,7 @@ from calibrum.stage import Findings
 
 _MOST_DRAWS = 2000
 _FEWEST_DRAWS = 100
-_MOST_OPERATIONS = 2e10
+_MOST_OPERATIONS = 1e10
 _MOST_COORDINATES = 5000
 
 
@@ -53,11 +53,19 @@ def describe_model_error(
         model = _whole_output(name, comparison, outputs) or Series(fitted, block.measurements.along)
         found = block.misfit.discrepancy(fitted, noise, model.along)
         assert found is not None
-        error = found[0] + found[1] * rng.standard_normal(model.values.shape)
+        # The bands are pointwise, and come out smooth if the coordinates share their draws.
+        error = found[0] + found[1] * rng.standard_normal((len(points), 1))
         parts = {"model": model.values, "discrepancy": error, "corrected": model.values + error}
         arrays[name] = {"along": model.along, **{key: band(part) for key, part in parts.items()}}
-    summary = {"optimised": {name: band(noise[name]) for name in optimised}} if optimised else {}
-    return Findings(summary, {"discrepancy": arrays})
+    bands = {name: band(noise[name]) for name in optimised}
+    listed = ", ".join(f"{name} = {_spread(found)}" for name, found in bands.items())
+    summary = {"optimised": bands, "notes": [f"Optimised, not sampled: {listed}."]}
+    return Findings(summary if optimised else {}, {"discrepancy": arrays})
+
+
+def _spread(found: Tree) -> str:
+    low, middle, high = (f"{found[key]:.3g}" for key in ("q05", "q50", "q95"))
+    return middle if low == high else f"{middle} (90%: {low} to {high})"
 
 
 def _whole_output(table: str, comparison: Comparison, outputs: PosteriorOutputs) -> Series | None:

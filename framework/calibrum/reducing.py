@@ -28,6 +28,7 @@ class Reduced:
     projections: Mapping[str, tuple[Projection, slice]] = field(default_factory=dict)
     """Each reduced block, with the part of the full vector that it stands for."""
     details: Tree = field(default_factory=dict)
+    """How many `runs` the reducers were fitted on, and what each says of itself, in `tables`."""
 
     def __call__(self, predicted: Array) -> Array:
         """Full predictions (n, m) as those that `likelihood` takes."""

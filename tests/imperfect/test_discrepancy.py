@@ -10,6 +10,7 @@ from scipy.stats import multivariate_normal
 
 import calibrum
 from calibrum import InputError
+from problems import is_right
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "discrepancy"
 QUADRATURE = {"full": (0.1851, 0.7711), "koh": (-0.0091, 0.9921), "fmp": (0.1408, 0.8322)}
@@ -25,7 +26,7 @@ KERNELS = {
 
 def example(method, calibration, **options):
     tables = tomllib.loads((EXAMPLE / "study.toml").read_text())
-    tables["model"]["function"] = f"{EXAMPLE / 'model.py'}:forward"
+    tables["model"]["function"] = calibrum.import_file(EXAMPLE / "model.py").forward
     tables["observations"]["y"]["file"] = EXAMPLE / "measurements.csv"
     tables["observations"]["y"]["noise"]["method"] = method
     return calibrum.Study(**tables, calibration=calibration).run(progress=False, **options)
@@ -75,7 +76,7 @@ def test_the_three_methods_match_quadrature(method, calibration):
     assert set(summary["posterior"]) == ({"theta", "s", "l"} if method == "full" else {"theta"})
     if method == "koh":
         found = [summary["optimised"][name]["mean"] for name in "sl"]
-        assert found == pytest.approx([0.1071, 0.5], rel=0.05)
+        assert found == pytest.approx([0.1071, 0.5], rel=0.03)
 
 
 def test_the_corrected_prediction_finds_the_truth_between_the_measurements(tmp_path):
@@ -113,23 +114,84 @@ def test_density_whitening_and_prediction_follow_the_dense_formulas(kernel):
         np.testing.assert_allclose(inverse, np.eye(25), atol=1e-7)
 
 
+def long_table(kernel, count=200, **noise):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 1, count)
+    y = x + 0.2 * np.sin(7 * x) + 0.03 * rng.standard_normal(count)
+    return x, y, table(kernel, sigma="n", **noise) | {"value": y, "along": x}
+
+
 @pytest.mark.parametrize("length", ["l", 0.3])
 @pytest.mark.parametrize("kernel", KERNELS)
-def test_a_long_table_has_the_dense_density_without_a_factor_for_each_point(kernel, length):
-    rng, x = np.random.default_rng(0), np.linspace(0, 1, 300)
-    y = x + 0.2 * np.sin(7 * x) + 0.03 * rng.standard_normal(300)
-    long = table(kernel, sigma="n", length=length) | {"value": y, "along": x}
+def test_a_long_table_follows_the_dense_formulas_without_a_factor_for_each_point(kernel, length):
+    (x, y, long), rng = long_table(kernel, length=length), np.random.default_rng(1)
     likelihood = study({"n": WIDE}, y=long).comparison.likelihood
     points = np.array([1, 0.2, 0.25, 0.03]) * np.exp(rng.uniform(-0.7, 0.7, (8, 4)))
-    for density, (slope, s, drawn, sigma) in zip(
-        likelihood(points[:, :1] * x, points), points, strict=True
-    ):
-        total = covariance(kernel, s, drawn if length == "l" else length, x, x) + sigma**2 * np.eye(
-            300
+    predicted = points[:, :1] * x
+    densities, white = likelihood(predicted, points), likelihood.whiten(predicted, points)
+    assert likelihood.on_basis(0 * x, x[None])(points[:, :1], points) == pytest.approx(densities)
+    errors = likelihood.simulate(predicted, points, rng) - predicted
+    assert likelihood.whiten(y - errors, points).std() == pytest.approx(1, abs=0.06)
+    for i, (_, s, drawn, sigma) in enumerate(points):
+        total = covariance(kernel, s, drawn if length == "l" else length, x, x)
+        total, residuals = total + sigma**2 * np.eye(len(x)), y - predicted[i]
+        exact = multivariate_normal.logpdf(residuals, cov=total)
+        assert densities[i] == pytest.approx(exact, abs=0.01)
+        assert white[i] @ white[i] == pytest.approx(
+            residuals @ np.linalg.solve(total, residuals), rel=1e-3
         )
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_fmp_on_a_long_table_is_the_top_of_the_full_density(kernel):
+    x, _, long = long_table(kernel, 80)
+    full = study({"n": WIDE}, y=long).comparison.likelihood
+    fmp = study({"n": WIDE}, y=long_table(kernel, 80, method="fmp")[2]).comparison.likelihood
+    points = np.array([[0.5, 0.03], [1.1, 0.02], [np.nan, 0.02]])
+    predicted = points[:, :1] * x
+    densities = fmp(predicted, points)
+    assert np.isnan(densities[2])
+    assert fmp.on_basis(0 * x, x[None])(points[:2, :1], points[:2]) == pytest.approx(densities[:2])
+    for (slope, sigma), density in zip(points[:2], densities, strict=False):
+
+        def loss(logs, slope=slope, sigma=sigma):
+            point = np.r_[slope, np.exp(logs), sigma][None]
+            prior = full.prior.log_density(point) - fmp.prior.log_density(point[:, ::3])
+            return -(full(slope * x[None], point) + prior)[0]
+
         assert density == pytest.approx(
-            multivariate_normal.logpdf(y - slope * x, cov=total), abs=0.01
+            -minimize(loss, [-1, -1], method="Nelder-Mead").fun, abs=0.1
         )
+
+
+def test_koh_on_a_plane_of_measurements_matches_the_closed_form_of_a_linear_model(tmp_path):
+    rng = np.random.default_rng(3)
+    at = rng.uniform(0, 1, (70, 2))
+    x, distances = at[:, 0], np.linalg.norm(at[:, None] - at, axis=2)
+    y = x + 0.2 * np.sin(6 * at[:, 1]) * np.cos(4 * x) + 0.03 * rng.standard_normal(70)
+
+    def errors(logs):
+        s, length = np.exp(logs)
+        return s**2 * KERNELS["matern-3/2"](distances / length) + 0.03**2 * np.eye(70)
+
+    def loss(logs):
+        return logs.sum() - multivariate_normal.logpdf(y, x, errors(logs) + np.outer(x, x))
+
+    best = minimize(loss, [-1.0, -1.0]).x
+    weights = np.linalg.solve(errors(best), x)
+    precision = 1 + weights @ x
+    found = calibrum.Study(
+        parameters={"slope": {"prior": "normal", "mean": 1, "sd": 1}, "s": WIDE, "l": WIDE},
+        model=lambda slope: {"y": slope * x},
+        observations={"y": table("matern-3/2", method="koh") | {"value": y, "along": at}},
+        calibration={"budget": 40},
+    )
+    first, again = (found.run(tmp_path, progress=False).summary() for _ in "12")
+    assert first["verdict"] == "verified"
+    assert [first["optimised"][n]["mean"] for n in "sl"] == pytest.approx(np.exp(best), rel=0.06)
+    reference = {"slope": {"mean": (1 + weights @ y) / precision, "sd": precision**-0.5}}
+    assert is_right(first["posterior"], reference)
+    assert (again["runs"]["new"], again["posterior"]) == (0, first["posterior"])
 
 
 @pytest.mark.parametrize("copies", [1, 2], ids=["one table", "shared by two"])

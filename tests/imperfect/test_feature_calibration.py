@@ -87,6 +87,28 @@ def test_a_stand_in_that_could_pass_for_the_measurement_withholds_the_verdict():
     assert any("decay_time did not occur" in reason for reason in summary["reasons"])
 
 
+@pytest.mark.parametrize(("end", "verdict"), [(8, "unverified"), (14, "exact")])
+def test_a_duration_that_the_end_of_the_run_cuts_short_withholds_the_verdict(end, verdict):
+    """Durations say nothing of the start, so ruling out the late flows would be wrong."""
+
+    def flows(start, height):
+        times = np.linspace(0, end, 10 * end + 1)
+        rise = times - start[:, None]
+        return {"h": Series(height[:, None] * np.minimum(rise, 1.25 - rise / 4).clip(0), times)}
+
+    reducer = {"kind": "features", "measured": {"decay_duration": 2, "peak": 1.2}}
+    result = calibrum.Study(
+        parameters={
+            "start": {"prior": "uniform", "low": 1, "high": 7},
+            "height": PARAMETERS["height"],
+        },
+        model={"kind": "python", "function": flows, "vectorized": True},
+        observations={"h": {"noise": {"sigma": [0.2, 0.1]}, "reducer": reducer}},
+    ).run(progress=False)
+    assert result.verdict == verdict
+    assert (abs(result.posterior["start"].mean() - 4) < 0.2) == (verdict == "exact")
+
+
 def test_a_series_that_is_not_finite_gives_no_features():
     comparison = study(measured(0), features=DURATIONS).comparison
     times = np.linspace(0, 12, 97)

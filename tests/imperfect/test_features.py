@@ -36,6 +36,16 @@ def test_a_smooth_peak_is_found_between_samples():
     assert (found["peak_time"], found["peak"]) == pytest.approx((3.4, 9))
 
 
+def test_smoothing_gives_the_features_of_the_averaged_pulse_whatever_the_sampling():
+    """A Gaussian of sd 0.3 under a window of 0.4 is one of sd 0.5 and height 0.6."""
+    times = np.sort(np.random.default_rng(0).uniform(0, 10, 5000))
+    spiky = np.exp(-((times - 5) ** 2) / 0.18) + 2 * (np.abs(times - 8) < 0.01)
+    names = ["peak", "peak_time", "decay_duration"]
+    assert extract(spiky, times, features=names)[0]["peak_time"] == pytest.approx(8, abs=0.02)
+    smooth = extract(spiky, times, features=names, smoothing=0.4)[0]
+    assert list(smooth.values()) == pytest.approx([0.6, 5, np.sqrt(np.log(2) / 2)], abs=0.002)
+
+
 @pytest.mark.parametrize(
     ("values", "lacking"),
     [

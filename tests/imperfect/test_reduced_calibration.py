@@ -118,6 +118,15 @@ def test_a_reducer_with_only_fit_and_reduce_gets_the_right_noise():
     assert summary["verdict"] == "unverified"
 
 
+def test_the_fit_is_judged_on_the_measurements_that_were_left_out_too():
+    def rippled(a, b):
+        return {"y": decay(a, b)["y"] + 2 * SD * (-1) ** np.arange(len(T))}
+
+    good, bad = (run(MI, function=function)["fit"] for function in (decay, rippled))
+    assert (good["adequate"], bad["adequate"]) == (True, False)
+    assert bad["observations"]["y"]["spread"] == pytest.approx(5**0.5, rel=0.1)
+
+
 def test_failed_pilot_runs_are_replaced():
     def fragile(a, b):
         return {"y": np.where(np.asarray(b)[..., None] > 2, np.nan, decay(a, b)["y"])}

@@ -80,7 +80,9 @@ def test_subspace_and_error_estimate_follow_the_generalised_eigenproblem(kind):
     values, vectors = scipy.linalg.eigh(problem.c_a + problem.c_e, problem.c_e)
     reduction = problem.fit(kind, rank=3)
     assert angle(reduction.weights(problem.y), vectors[:, -3:]) < 1e-7
-    assert reduction.details() == pytest.approx(
+    details = dict(reduction.details())
+    assert details.pop("spectrum") == pytest.approx(np.sqrt(values[:-7:-1] - 1))
+    assert details == pytest.approx(
         {
             "linear": True,
             "information": np.log(values).sum() / 2,

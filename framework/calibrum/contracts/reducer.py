@@ -96,6 +96,8 @@ class Features:
     """Finite numbers, (n, r)."""
     absent: Array
     """Where (n, r) a feature does not occur, so that its value is a stand-in."""
+    at_least: Array | None = None
+    """The least (n, r) that each absent feature could be, where that is below its stand-in."""
 
 
 class FeatureReducer(Reducer):

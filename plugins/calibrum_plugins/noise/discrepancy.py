@@ -1,8 +1,7 @@
 """Model error as a Gaussian process (Kennedy & O'Hagan 2001; Leoni, Le Maître et al. 2024)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -21,12 +20,15 @@ from calibrum import (
     Values,
 )
 from calibrum_plugins.noise.correlated import Correlated
-from calibrum_plugins.noise.spectra import Spectra
+from calibrum_plugins.noise.spectra import LongSpectra, Spectra
 from calibrum_plugins.noise.trend import TrendMisfit
 from calibrum_plugins.numerics.kernels import KERNELS, KernelName, dot_product
 
 MOST_MEASUREMENTS = 2000
 _MOST_FOR_CHOLESKY = 50
+_LENGTH_STEPS = {"exponential": 0.3, "matern-3/2": 0.2, "matern-5/2": 0.12}
+_FINEST_LENGTH_STEP = 0.07
+"""The smoother a kernel, the faster its likelihood changes with the logarithm of its length."""
 
 
 class Discrepancy(Noise):
@@ -79,16 +81,22 @@ class Discrepancy(Noise):
                 f"a discrepancy takes at most {MOST_MEASUREMENTS:,} measurements a table, not "
                 f"{len(measurements.values):,}; average neighbours, or use `correlated` noise"
             )
-        if not isinstance(self.sigma, str):
-            measurements.scale(self.sigma, {})
-        total: Misfit
+        along, shape = measurements.along, measurements.values.shape
+        known = 1.0 if isinstance(self.sigma, str) else measurements.scale(self.sigma, {})[0]
+        sd = np.broadcast_to(known, shape)
         if self.kernel == "dot-product":
-            total = TrendMisfit(measurements, self.sigma, self.amplitude, self.shape)
-        else:
-            total = Correlated(
-                sigma=self.amplitude, kernel=self.kernel, length=self.length, nugget=self.sigma
-            ).bind(measurements)
-        return DiscrepancyMisfit(self, measurements, measurements.along, total)
+            trend = TrendMisfit(measurements, self.sigma, self.amplitude, self.shape)
+            return DiscrepancyMisfit(self, measurements, along, sd, trend, None)
+        total = Correlated(
+            sigma=self.amplitude, kernel=self.kernel, length=self.length, nugget=self.sigma
+        ).bind(measurements)
+        kernel = KERNELS[self.kernel]
+        if len(sd) <= _MOST_FOR_CHOLESKY or not self.parameters():
+            spectra = Spectra(kernel, along, sd)
+            return DiscrepancyMisfit(self, measurements, along, sd, total, spectra)
+        step = _LENGTH_STEPS.get(self.kernel, _FINEST_LENGTH_STEP)
+        spectra = LongSpectra(kernel, along, sd, step if isinstance(self.length, str) else None)
+        return _LongMisfit(self, measurements, along, sd, total, spectra)
 
     def adapt(self, likelihood: Likelihood) -> Likelihood:
         from calibrum_plugins.noise.optimised import Optimised
@@ -109,33 +117,27 @@ class DiscrepancyMisfit(Misfit):
     noise: Discrepancy
     measurements: Measurements
     along: Array
+    sd: Array
+    """The noise sds (m,), but for a sampled factor."""
     total: Misfit
+    spectra: Spectra | None
+    """The decompositions of the kernel, if it is stationary."""
 
     def log_likelihood(self, predicted: Array, values: Values) -> Array:
-        if not self._spectral:
-            return self.total.log_likelihood(predicted, values)
-        residuals, variance, deviance = self.without_discrepancy(predicted, values)
-        ratios = self._option(self.noise.amplitude, values, len(predicted)) ** 2 / variance[:, 0]
-        if isinstance(length := self.noise.shape, str):
-            change = self.spectra.interpolated_change(residuals, ratios, values[length])
-        else:
-            change = self.spectra.change(residuals, ratios, length)
-        return -0.5 * (deviance + change)
+        return self.total.log_likelihood(predicted, values)
 
     def whiten(self, predicted: Array, values: Values) -> Array:
-        own = {name: values[name] for name in self.noise.parameters()}
-        if len(predicted) and all(np.ptp(value) == 0 for value in own.values()):
-            root = self.root({name: value[:1] for name, value in own.items()})
-            return root.solve(self.measurements.values - predicted)
         return self.total.whiten(predicted, values)
 
     def simulate(self, predicted: Array, values: Values, rng: np.random.Generator) -> Array:
         return self.total.simulate(predicted, values, rng)
 
     def on_basis(self, offset: Array, basis: Array) -> Callable[[Array, Values], Array]:
-        if self._spectral:
-            return super().on_basis(offset, basis)
         return self.total.on_basis(offset, basis)
+
+    def within(self, offset: Array, basis: Array) -> Self:
+        """This misfit, for predictions `offset + weights @ basis` only."""
+        return self
 
     def root(self, values: Values) -> NoiseRoot:
         root = self.total.root(values)
@@ -170,31 +172,49 @@ class DiscrepancyMisfit(Misfit):
         return means, sds
 
     def without_discrepancy(self, predicted: Array, values: Values) -> tuple[Array, Array, Array]:
-        """Residuals (n, m) over the noise, a sampled sigma^2 (n, 1) or else 1, and -2 log L (n,)."""
-        sigma = self.noise.sigma
-        factor = values[sigma][:, None] if isinstance(sigma, str) else np.ones((1, 1))
+        """Residuals (n, m) in noise sds, a sampled sigma^2 (n, 1) or else 1, and -2 log L (n,)."""
+        factor = self._factor(values)
         residuals = (self.measurements.values - predicted) / self.sd / factor
         constant = np.log(2 * np.pi * self.sd**2).sum() + 2 * len(self.sd) * np.log(factor[:, 0])
         return residuals, factor**2, np.einsum("ij,ij->i", residuals, residuals) + constant
 
-    @cached_property
-    def sd(self) -> Array:
-        """The noise sds (m,), but for a sampled factor."""
+    def _factor(self, values: Values) -> Array:
         sigma = self.noise.sigma
-        known = 1.0 if isinstance(sigma, str) else self.measurements.scale(sigma, {})[0]
-        return np.broadcast_to(known, self.measurements.values.shape)
-
-    @cached_property
-    def spectra(self) -> Spectra:
-        """The decompositions of a stationary kernel."""
-        assert self.noise.kernel != "dot-product"
-        return Spectra(KERNELS[self.noise.kernel], self.along, self.sd)
-
-    @cached_property
-    def _spectral(self) -> bool:
-        """Whether a Cholesky factor for each point would be too slow."""
-        many = len(self.along) > _MOST_FOR_CHOLESKY
-        return many and not self.noise.is_trend and bool(self.noise.parameters())
+        return values[sigma][:, None] if isinstance(sigma, str) else np.ones((1, 1))
 
     def _option(self, option: float | str, values: Values, count: int) -> Array:
         return np.broadcast_to(self.measurements.scale(option, values)[:, 0], count)
+
+
+@dataclass(frozen=True)
+class _LongMisfit(DiscrepancyMisfit):
+    """So many measurements that a Cholesky factor for each point would be too slow."""
+
+    spectra: LongSpectra
+
+    def log_likelihood(self, predicted: Array, values: Values) -> Array:
+        residuals, _, deviance = self.without_discrepancy(predicted, values)
+        ratios, lengths = self._kernels(values, len(predicted))
+        return -0.5 * (deviance + self.spectra.terms_at(residuals, lengths).added_deviance(ratios))
+
+    def whiten(self, predicted: Array, values: Values) -> Array:
+        residuals = self.without_discrepancy(predicted, values)[0]
+        return self.spectra.power(residuals, *self._kernels(values, len(predicted)), -0.5)
+
+    def simulate(self, predicted: Array, values: Values, rng: np.random.Generator) -> Array:
+        white = rng.standard_normal(predicted.shape)
+        errors = self.spectra.power(white, *self._kernels(values, len(predicted)), 0.5)
+        return predicted + errors * self.sd * self._factor(values)
+
+    def on_basis(self, offset: Array, basis: Array) -> Callable[[Array, Values], Array]:
+        return Misfit.on_basis(self.within(offset, basis), offset, basis)
+
+    def within(self, offset: Array, basis: Array) -> Self:
+        rows = np.vstack([self.measurements.values - offset, basis]) / self.sd
+        return replace(self, spectra=self.spectra.within(rows))
+
+    def _kernels(self, values: Values, count: int) -> tuple[Array, Array]:
+        """The kernel's variance over that of a sampled sigma, and its length: (n,) each."""
+        amplitudes = self._option(self.noise.amplitude, values, count)
+        ratios = (amplitudes / self._factor(values)[:, 0]) ** 2
+        return ratios, self._option(self.noise.shape, values, count)

@@ -1,10 +1,11 @@
 """The search for the best hyperparameters of the discrepancies that share some."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 from calibrum import Array, InputError, Likelihood, Prior, Values
@@ -13,7 +14,7 @@ from calibrum_plugins.noise.lattice import Axis, Objective, maximise
 from calibrum_plugins.noise.scans import Scanner
 
 _MOST_SHARED = 6
-_BATCH_VALUES = 20_000
+_BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,14 @@ class Group:
             if isinstance(name, str) and marginals[name].size
         }
 
+    def within(self, offset: Array, basis: Array) -> "Group":
+        """This group, for predictions `offset + weights @ basis` only."""
+        tables = {
+            name: (misfit.within(offset[rows], basis[:, rows]), rows)
+            for name, (misfit, rows) in self.tables.items()
+        }
+        return replace(self, tables=tables)
+
     def values(self, nodes: Array) -> dict[str, Array]:
         """The hyperparameters (n,) at nodes (n, k)."""
         return {name: axis.nodes[nodes[:, i]] for i, (name, axis) in enumerate(self.axes.items())}
@@ -72,25 +81,45 @@ class Group:
         found = [maximise(f, len(rows), axes) for f, rows in self._batches(predicted, values)]
         return np.vstack([nodes for nodes, _ in found]), np.hstack([top for _, top in found])
 
-    def best_for_all(self, predicted: Array, values: Values, log_weights: Array) -> Array:
-        """The node (k,) that maximises p(psi) times the weighted sum of the predictions' L."""
+    def best_for_all(
+        self, predicted: Array, values: Values, log_weights: Array
+    ) -> dict[str, float]:
+        """The psi that maximises p(psi) times the weighted sum of the predictions' L."""
+        axes, near = self.axes, self.within(predicted[0], predicted - predicted[0])
+        batches = list(near._batches(predicted, values))
 
         def log_sum(_: Array, nodes: Array) -> Array:
-            terms = self.at(predicted, values, nodes[0]) + log_weights[:, None]
-            return logsumexp(terms, axis=0, keepdims=True)
+            terms = np.vstack([objective(rows, nodes) for objective, rows in batches])
+            return logsumexp(terms + log_weights[:, None], axis=0, keepdims=True)
 
-        return maximise(log_sum, 1, list(self.axes.values()))[0][0]
+        def between(node: Array) -> dict[str, float]:
+            return {name: axes[name].at(i) for name, i in zip(axes, node, strict=True)}
 
-    def at(self, predicted: Array, values: Values, nodes: Array) -> Array:
-        """The log-likelihood (n, c) of each prediction at each of the nodes (c, k)."""
-        return np.vstack([f(rows, nodes[None]) for f, rows in self._batches(predicted, values)])
+        def loss(node: Array) -> float:
+            psi = between(node)
+            log_prior = sum(self.prior.marginals[n].log_density(np.array([psi[n]]))[0] for n in psi)
+            return -log_prior - logsumexp(near.at(predicted, values, psi) + log_weights)
+
+        # Amplitude and length trade off along a ridge, where the best node may be several from
+        # the best point. The whole posterior's width hangs on this one choice.
+        start = maximise(log_sum, 1, list(axes.values()))[0][0]
+        last = np.array([len(axis.nodes) - 1 for axis in axes.values()])
+        simplex = np.vstack([start, start + np.diag(np.where(2 * start < last, 1, -1))])
+        options = {"initial_simplex": simplex, "xatol": 0.1, "fatol": 1e-3}
+        bounds = [(0, end) for end in last]
+        return between(
+            minimize(loss, start, method="Nelder-Mead", bounds=bounds, options=options).x
+        )
+
+    def at(self, predicted: Array, values: Values, psi: Mapping[str, float]) -> Array:
+        """The log-likelihood (n,) of each prediction at one psi."""
+        values = {**values, **{name: np.full(len(predicted), psi[name]) for name in psi}}
+        parts = [m.log_likelihood(predicted[:, rows], values) for m, rows in self.tables.values()]
+        return np.sum(parts, axis=0)
 
     def _batches(self, predicted: Array, values: Values) -> Iterator[tuple[Objective, Array]]:
-        step = max(
-            1, _BATCH_VALUES // max(rows.stop - rows.start for _, rows in self.tables.values())
-        )
-        for start in range(0, max(len(predicted), 1), step):
-            part = slice(start, start + step)
+        for start in range(0, max(len(predicted), 1), _BATCH):
+            part = slice(start, start + _BATCH)
             objective = self._objective(predicted[part], {n: v[part] for n, v in values.items()})
             yield objective, np.arange(len(predicted[part]))
 

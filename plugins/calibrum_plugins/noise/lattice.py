@@ -42,7 +42,11 @@ class Axis:
             nodes = np.linspace(low, high, _EQUAL_STEPS + 1)
         # A hair inside the bounds, where rounding cannot make the density zero.
         inside = nodes + 1e-9 * (nodes[len(nodes) // 2] - nodes)
-        return cls(nodes, prior.log_density(inside))
+        return cls(inside, prior.log_density(inside))
+
+    def at(self, index: float) -> float:
+        """The value at an index that need not be whole."""
+        return float(np.interp(index, np.arange(len(self.nodes)), self.nodes))
 
 
 def maximise(objective: Objective, count: int, axes: Sequence[Axis]) -> tuple[Array, Array]:

@@ -14,9 +14,10 @@ import numpy as np
 
 from calibrum import Array, InputError, Likelihood, Values
 from calibrum_plugins.noise.hyperparameters import Group
-from calibrum_plugins.samplers.auto import Auto
+from calibrum_plugins.samplers.target import Target
+from calibrum_plugins.samplers.tempering import temper
 
-_KOH_DRAWS = 4000
+_KOH_DRAWS = 1000
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ class Optimised(Likelihood):
     """A likelihood whose prior lacks the hyperparameters. A KOH group acts as FMP until tuned."""
 
     groups: tuple[Group, ...] = ()
-    fixed: Mapping[int, Array] = field(default_factory=dict)
-    """The node at which each KOH group, by its number, has been fixed."""
+    fixed: Mapping[int, Mapping[str, float]] = field(default_factory=dict)
+    """The values at which each KOH group, by its number, has been fixed."""
     history: list[Likelihood] = field(default_factory=list)
     """What `tuned` has returned, so that no calibration has to report it."""
 
@@ -59,13 +60,14 @@ class Optimised(Likelihood):
         return np.sum(parts, axis=0)
 
     def on_basis(self, offset: Array, basis: Array) -> Callable[[Array, Array], Array]:
-        return lambda weights, points: self(offset + weights @ basis, points)
+        within = replace(self, groups=tuple(group.within(offset, basis) for group in self.groups))
+        return lambda weights, points: within(offset + weights @ basis, points)
 
     def values(self, predicted: Array, points: Array) -> Values:
         values = dict(self.sampled(points))
         for number, group in enumerate(self.groups):
             if number in self.fixed:
-                values |= group.values(np.tile(self.fixed[number], (len(predicted), 1)))
+                values |= {n: np.full(len(predicted), v) for n, v in self.fixed[number].items()}
             else:
                 values |= group.values(group.best_for_each(predicted, values)[0])
         return values
@@ -74,8 +76,8 @@ class Optimised(Likelihood):
         if not self._koh:
             return self
         fmp = replace(self, fixed={})
-        chains = Auto(ess=1000).sample(self.prior, lambda x: fmp(predict(x), x), rng)
-        points = rng.permutation(chains.flat)[:_KOH_DRAWS]
+        target = Target.of(self.prior, lambda points: fmp(predict(points), points))
+        points = temper(target, target.from_prior(_KOH_DRAWS, rng), _KOH_DRAWS, rng)[0].points
         predicted, values = predict(points), self.sampled(points)
         # The groups take turns; each weighs the draws by the others' likelihood over FMP's.
         bounds = {k: fmp._density(k, predicted, values) for k in self._koh}
@@ -83,7 +85,7 @@ class Optimised(Likelihood):
         for k in self._koh * min(len(self._koh), 3):
             log_weights = sum(ratios.values()) - ratios[k] - bounds[k]
             fixed[k] = self.groups[k].best_for_all(predicted, values, log_weights)
-            ratios[k] = self.groups[k].at(predicted, values, fixed[k][None])[:, 0] - bounds[k]
+            ratios[k] = self.groups[k].at(predicted, values, fixed[k]) - bounds[k]
         self.history.append(replace(self, fixed=fixed))
         return self.history[-1]
 
@@ -93,7 +95,7 @@ class Optimised(Likelihood):
     def _density(self, number: int, predicted: Array, values: Values) -> Array:
         group = self.groups[number]
         if number in self.fixed:
-            return group.at(predicted, values, self.fixed[number][None])[:, 0]
+            return group.at(predicted, values, self.fixed[number])
         return group.best_for_each(predicted, values)[1]
 
     @property

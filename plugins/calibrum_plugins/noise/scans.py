@@ -8,7 +8,7 @@ import numpy as np
 
 from calibrum import Array, Values
 from calibrum_plugins.noise.discrepancy import DiscrepancyMisfit
-from calibrum_plugins.noise.spectra import added_deviance
+from calibrum_plugins.noise.spectra import MOST_TERMS, Terms
 
 Scan: TypeAlias = Callable[[Array, Array, Array], Array]
 """Rows (n,) of a batch, amplitudes (n, c) and indices (n, c) of shapes, to results (n, c).
@@ -43,20 +43,22 @@ class _Stationary(Scanner):
     """Projects a batch on the eigenvectors of each length that the search comes to."""
 
     def _change(self, residuals: Array, variance: Array) -> Scan:
-        squares = np.zeros((len(self.shapes), *residuals.shape))
-        eigenvalues = np.zeros((len(self.shapes), residuals.shape[1]))
+        assert self.misfit.spectra
+        terms_at, most = self.misfit.spectra.terms(residuals), MOST_TERMS
+        values, counts = np.zeros((2, len(self.shapes), most))
+        squares = np.zeros((len(self.shapes), len(residuals), most))
         ranks = np.zeros(len(self.shapes), dtype=int)
 
         def change(rows: Array, amplitudes: Array, shapes: Array) -> Array:
-            for index in np.unique(shapes[ranks[shapes] == 0]):
-                values, vectors = self.misfit.spectra.at(self.shapes[index])
-                ranks[index] = rank = len(values)
-                eigenvalues[index, :rank] = values
-                squares[index, :, :rank] = (residuals @ vectors) ** 2
-            rank = ranks[shapes].max()
-            ratios = amplitudes**2 / (variance[rows] if len(variance) > 1 else variance)
-            gains = ratios[..., None] * eigenvalues[shapes, :rank]
-            return added_deviance(squares[shapes, rows[:, None], :rank], gains)
+            for i in np.unique(shapes[ranks[shapes] == 0]):
+                terms = terms_at(float(self.shapes[i]))
+                ranks[i] = rank = len(terms.values)
+                values[i, :rank], counts[i, :rank], squares[i, :, :rank] = terms
+            j = slice(ranks[shapes].max())
+            terms = Terms(values[shapes, j], counts[shapes, j], squares[shapes, rows[:, None], j])
+            return terms.added_deviance(
+                amplitudes**2 / (variance[rows] if len(variance) > 1 else variance)
+            )
 
         return change
 

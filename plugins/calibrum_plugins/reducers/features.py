@@ -1,6 +1,7 @@
 """Features of a pulse, such as a flow passing a gauge (Navarro, Le Maître et al. 2018)."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -17,7 +18,14 @@ from calibrum import (
     resolve_path,
     suggest,
 )
-from calibrum_plugins.reducers.pulse import DURATIONS, FEATURES, TIMES, describe_pulses
+from calibrum_plugins.reducers.pulse import (
+    DURATIONS,
+    FEATURES,
+    STARTS,
+    TIMES,
+    describe_pulses,
+    smoothed,
+)
 
 # A solver's last step may fall a little short of the end that it was asked for.
 _REACHES_HORIZON = 0.98
@@ -40,6 +48,9 @@ class SeriesFeatures(FeatureReducer):
     each series, or its length for a duration."""
     smooth_peak: bool = False
     """Take the peak from a parabola through the top three samples, for coarse, smooth series."""
+    smoothing: PositiveFloat | None = None
+    """First average each series, measured or computed, over a Gaussian window of this sd, so that
+    no ripple or spike counts as the peak. `measured` numbers must come from such an average too."""
     function: Callable[[Array, Array], Mapping[str, float | None]] | None = None
     """Your own features, as `"file.py:name"`: a function of one series' coordinates and values
     that returns `{name: number}`, with None for a feature that does not occur."""
@@ -83,7 +94,8 @@ class SeriesFeatures(FeatureReducer):
             found = {n: np.array([given[n]]) for n in self._names}
             found = {n: np.full(1, np.nan) if given[n] == "never" else v for n, v in found.items()}
         else:
-            found = self._find(*_in_order(series))
+            names, found = self._find(*_in_order(series))
+            found = {name: found[name] for name in names}
         for name, (value,) in found.items():
             if np.isnan(value) and self.horizon is None:
                 raise InputError(
@@ -94,10 +106,10 @@ class SeriesFeatures(FeatureReducer):
 
     def extract(self, series: Series) -> Features:
         times, values = _in_order(series)
-        found = self._find(times, values)
+        names, found = self._find(times, values)
         end, length = times[-1], times[-1] - times[0]
         ends = {**dict.fromkeys(TIMES, end), **dict.fromkeys(DURATIONS, length)}
-        for name in (name for name, value in found.items() if np.isnan(value).any()):
+        for name in (name for name in names if np.isnan(found[name]).any()):
             if self.horizon is None and name not in ends:
                 raise RunFailed(f"{name} does not occur; `horizon` says what it then counts as")
             if self.horizon and max(end, length) < _REACHES_HORIZON * self.horizon and name in ends:
@@ -105,22 +117,27 @@ class SeriesFeatures(FeatureReducer):
                     f"{name} has not occurred when the series ends at {end:g}, short of the "
                     f"horizon {self.horizon:g}"
                 )
-        return self._settle(found, ends)
+        settled = self._settle({name: found[name] for name in names}, ends)
+        so_far = [np.full(len(values), np.inf)] * len(names)
+        for duration, start in STARTS.items():
+            if duration in names and start in found:
+                so_far[names.index(duration)] = end - found[start]
+        return replace(settled, at_least=np.fmin(settled.values, np.column_stack(so_far)))
 
     @property
     def _names(self) -> list[str]:
         return self.features or list(self.measured or ())
 
-    def _find(self, times: Array, values: Array) -> dict[str, Array]:
-        """Each wanted feature (n,), NaN where it does not occur."""
-        own = self._call(times, values)
-        found = (
-            describe_pulses(times, values, self.threshold, self.fraction, self.smooth_peak) | own
-        )
+    def _find(self, times: Array, values: Array) -> tuple[list[str], dict[str, Array]]:
+        """The names wanted, and every feature (n,), NaN where it does not occur."""
+        if self.smoothing:
+            times, values = smoothed(times, values, self.smoothing)
+        own, parabola = self._call(times, values), self.smooth_peak or bool(self.smoothing)
+        found = describe_pulses(times, values, self.threshold, self.fraction, parabola) | own
         for name in self._names:
             if name not in found:
                 raise InputError(f"there is no feature '{name}'; {suggest(name, found)}")
-        return {name: found[name] for name in self._names or own}
+        return self._names or list(own), found
 
     def _call(self, times: Array, values: Array) -> dict[str, Array]:
         if self.function is None:

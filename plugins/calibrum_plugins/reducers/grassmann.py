@@ -25,7 +25,7 @@ def minimise(objective: Objective, start: Array, tolerance: float = 1e-10) -> Ar
         slope = _tangent(basis, gradient)
         step = _truncated_newton(hessian, slope, radius)
         promised = -np.vdot(step, slope + hessian(step) / 2)
-        if promised < tolerance * max(1.0, abs(value)):
+        if promised < tolerance * max(1.0, abs(float(value))):
             break
         trial = np.linalg.qr(basis + step)[0]
         trial_value, trial_gradient = objective(trial)
@@ -52,7 +52,7 @@ def _truncated_newton(hessian: Callable[[Array], Array], slope: Array, radius: f
     """Steihaug's conjugate gradients: Newton's step, cut short at the edge of the trust region."""
     step, residual, direction = np.zeros_like(slope), slope, -slope
     square = np.vdot(slope, slope)
-    enough = square * min(square, 0.01)
+    enough = square * min(float(square), 0.01)
     for _ in range(slope.size):
         if square <= enough:
             break

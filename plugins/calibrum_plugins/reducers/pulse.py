@@ -5,7 +5,9 @@ import numpy as np
 from calibrum import Array
 
 TIMES = ("arrival_time", "peak_time", "decay_time")
-DURATIONS = ("growth_duration", "decay_duration")
+STARTS = {"growth_duration": "arrival_time", "decay_duration": "peak_time"}
+"""The time at which each duration begins."""
+DURATIONS = tuple(STARTS)
 FEATURES = (*TIMES, *DURATIONS, "peak")
 
 
@@ -34,6 +36,22 @@ def describe_pulses(
         arrival = _crossing(times, values, threshold, values > threshold)
         found |= {"arrival_time": arrival, "growth_duration": peak_time - arrival}
     return found
+
+
+def smoothed(times: Array, values: Array, sd: float) -> tuple[Array, Array]:
+    """Series (n, m) at rising times (m,), averaged over a Gaussian window, at even times."""
+    from scipy.integrate import cumulative_trapezoid
+    from scipy.ndimage import gaussian_filter1d
+
+    count = int(np.clip(8 * (times[-1] - times[0]) / sd, 3, 16 * len(times)))
+    edges, step = np.linspace(times[0], times[-1], count + 1, retstep=True)
+    # Means over cells keep the area of a spike that falls between two even times.
+    areas = cumulative_trapezoid(values, times, initial=0)
+    cell = np.clip(np.searchsorted(times, edges) - 1, 0, None)
+    heights = np.array([np.interp(edges, times, row) for row in values])
+    areas = areas[:, cell] + (edges - times[cell]) * (values[:, cell] + heights) / 2
+    width = min(sd / step, count)
+    return edges[1:] - step / 2, gaussian_filter1d(np.diff(areas) / step, width, mode="nearest")
 
 
 def _crossing(times: Array, values: Array, level: Array | float, beyond: Array) -> Array:

@@ -62,6 +62,7 @@ class SubspaceReducer(Reducer):
             "linear": moments.linear,
             "information": total,
             "information_lost": max(total - kept, 0.0),
+            "spectrum": moments.spreads.tolist(),
         }
         matrix = moments.noise.solve(directions, transposed=True).T
         return Subspace(moments.mean, matrix, moments.noise.times(directions), estimates)
