@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import tempfile
+from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -150,6 +151,8 @@ def _provenance(study: "Study") -> Tree:
     plugins = {f"{e.role} {e.name}": f"{e.package} {e.version}" for e in entries}
     return {
         "name": study.file.stem if study.file else "study",
+        "folder": study.file.parent.name if study.file else None,
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "text": study.text,
         "tables": json.dumps(describe(tables, registry)),
         "plugins": plugins,

@@ -40,8 +40,9 @@ def sensitivity(result: Result, outputs: Names = None, analyses: Names = None) -
             along = stored.along_of(maps)
             spatial = marks.is_map(first[marks.views(first.shape, along)[0][1]], along)
             leaders = {n: maps[key][n] for n in factors[: 3 if spatial else 6]}
-            label = f"{output}: {key.replace('_', ' ')}"
-            panels += marks.field_panels(label, leaders, along, shares=key == "total")[:_MOST_MAPS]
+            label = f"{output}: {'total index' if key == 'total' else MEASURES[key]}"
+            drawn = marks.field_panels(label, leaders, along, shares=key == "total")[:_MOST_MAPS]
+            panels += marks.with_x_name(drawn, stored.coordinate_name(result, output))
     return _sheet(panels, outputs, note, max(2.7, 1 + 0.17 * longest))
 
 
@@ -50,7 +51,8 @@ def statistics(result: Result, outputs: Names = None, analyses: Names = None) ->
     found, note = _chosen(result, outputs, analyses, ranking=False)
     panels: list[Panel] = []
     for analysis, output, _ in found:
-        panels += _statistics(output, _maps(result, analysis, output))
+        drawn = _statistics(output, _maps(result, analysis, output))
+        panels += marks.with_x_name(drawn, stored.coordinate_name(result, output))
     return _sheet(panels, outputs, note, 2.7)
 
 

@@ -45,7 +45,8 @@ def surrogate(result: Result, outputs: Names = None) -> Figure:
                 panels.append(_agreement(name, pairs["solver"], pairs["surrogate"]))
             if np.size(found["error"]) > 1:
                 title, along = f"{name}: error over the local sd", stored.along_of(found)
-                panels += marks.field_panels(title, {"": found["error"]}, along)
+                drawn = marks.field_panels(title, {"": found["error"]}, along)
+                panels += marks.with_x_name(drawn, stored.coordinate_name(result, name))
     return compose(panels, note=note and f"{note} These err most.")
 
 

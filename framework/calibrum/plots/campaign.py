@@ -47,7 +47,8 @@ def outputs(result: Result, outputs: Names = None) -> Figure:
         along = None if own else stored.along_of({"along": places})
         if values.ndim == 2 and not marks.is_spatial(along):
             x = places[some] if own and places else None
-            panels.append(partial(_series, title=name, runs=values[some], along=along, own=x))
+            panel = partial(_series, title=name, runs=values[some], along=along, own=x)
+            panels += marks.with_x_name([panel], stored.coordinate_name(result, name))
         else:
             panels += marks.field_panels(f"{name}, run {some[0]}", {"": values[some[0]]}, along)[:2]
     return compose(panels, note=note)

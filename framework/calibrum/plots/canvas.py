@@ -66,7 +66,7 @@ def compose(
     height: float = 2.7,
     *,
     width: float | None = None,
-    left: float = 0.72,
+    left: float = 0.76,
     bottom: float = 0.52,
     note: str = "",
 ) -> Figure:
@@ -98,7 +98,7 @@ def add_axes(sheet: figure.Figure, x: float, y: float, width: float, height: flo
     axes = sheet.add_axes((x / across, y / up, width / across, height / up))
     axes.tick_params(labelsize=8, length=2.5, width=0.7, color="#9aa5b1", labelcolor=GREY)
     axes.xaxis.set_label_coords(0.5, -0.27 / height)
-    axes.yaxis.set_label_coords(-0.52 / width, 0.5)
+    axes.yaxis.set_label_coords(-0.58 / width, 0.5)
     for axis in (axes.xaxis, axes.yaxis):
         number_axis(axis)
     return axes
@@ -111,7 +111,7 @@ def number_axis(axis: Axis, logarithmic: bool = False, whole: bool = False) -> N
         axis.set_minor_locator(ticker.NullLocator())
     box = axis.axes.bbox
     inches = (box.width if axis is axis.axes.xaxis else 1.6 * box.height) / axis.axes.figure.dpi
-    axis.set_major_locator(_Ticks(int(np.clip(inches / 0.6, 2, 6)), whole))
+    axis.set_major_locator(_Ticks(int(np.clip(inches / 0.5, 3, 7)), whole))
     axis.set_major_formatter(_Numbers())
 
 
@@ -155,7 +155,7 @@ class _Ticks(ticker.Locator):
             else:
                 ticks = np.outer(10.0**decades, [1, 3]).ravel()
         else:
-            steps = [1, 2, 5, 10]
+            steps = [1, 2, 2.5, 5, 10]
             locator = ticker.MaxNLocator(self._count, steps=steps, integer=self._whole)
             ticks = np.asarray(locator.tick_values(low, high))
         slack = 1e-9 * (high - low) * (self.axis.get_scale() != "log")

@@ -39,16 +39,17 @@ def fit(result: Result, observations: Names = None) -> Figure:
     panels: list[Panel] = []
     for name in names:
         found = result.read(fits[name]) if name in fits else None
+        x_name = stored.coordinate_name(result, name)
         features = list(summary.get("features", {}).get(name, {}).get("measured", {}))
         if found is None or name in reduced:
-            panels += _before_reduction(result, name)
+            panels += marks.with_x_name(_before_reduction(result, name), x_name)
             if found:
                 title = f"{name}: residuals of the values kept"
                 panels.append(partial(_residuals, title=title, of=found["whitened"], along=None))
         elif 0 < len(features) <= _MOST_FEATURES:
             panels.append(partial(_features, name=name, found=found, features=features))
         else:
-            panels += _whole(name, found)
+            panels += marks.with_x_name(_whole(name, found), x_name)
     return compose(panels, note=note and f"{note} These fit worst.")
 
 
@@ -60,7 +61,8 @@ def predictions(result: Result, outputs: Names = None) -> Figure:
     panels: list[Panel] = []
     for name in names:
         found = result.read(paths[name])
-        panels += marks.band_panels(name, found, stored.along_of(found))
+        bands = marks.band_panels(name, found, stored.along_of(found))
+        panels += marks.with_x_name(bands, stored.coordinate_name(result, name))
     return compose(panels, note=note)
 
 
@@ -72,10 +74,11 @@ def discrepancy(result: Result, observations: Names = None) -> Figure:
     for name in names:
         found = result.read(paths[name])
         along = stored.along_of(found)
+        drawn = marks.band_panels(f"{name}: model error", found["discrepancy"], along)
         if not marks.is_spatial(along):
             data = result.read(measured[name])
-            panels.append(partial(_corrected, name=name, found=found, along=along, data=data))
-        panels += marks.band_panels(f"{name}: model error", found["discrepancy"], along)
+            drawn.insert(0, partial(_corrected, name=name, found=found, along=along, data=data))
+        panels += marks.with_x_name(drawn, stored.coordinate_name(result, name))
     return compose(panels, note=note)
 
 

@@ -1,6 +1,6 @@
 """Curves, bands, points and maps whose size on the page does not grow with their data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -24,6 +24,7 @@ _MOST_POINTS = 200_000
 _MOST_PIXELS = 300
 _MOST_SCATTERED = 15_000
 _FEW_ROWS = 4
+_COORDINATE = "coordinate"
 
 
 def abscissa(axes: Axes, along: Array | None, count: int) -> Array:
@@ -197,8 +198,19 @@ def _band(axes: Axes, title: str, of: Mapping[str, Array], along: Array | None) 
     titled(axes, title, x_name(along))
 
 
+def with_x_name(panels: Iterable[Panel], name: str | None) -> list[Panel]:
+    """The same panels, with their coordinate called by the name that the study gives it."""
+    return [partial(_renamed, panel=panel, name=name) if name else panel for panel in panels]
+
+
+def _renamed(axes: Axes, panel: Panel, name: str) -> None:
+    panel(axes)
+    if axes.get_xlabel() == _COORDINATE:
+        axes.set_xlabel(plain(name, 50))
+
+
 def x_name(along: Array | None) -> str:
-    return "index" if along is None else "coordinate"
+    return "index" if along is None else _COORDINATE
 
 
 def _envelope(x: Array, low: Array, high: Array) -> tuple[Array, Array, Array]:

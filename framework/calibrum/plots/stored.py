@@ -66,6 +66,16 @@ def along_of(part: Mapping[str, Any]) -> Array | None:
     return along[:, 0] if along.ndim == 2 and along.shape[1] == 1 else along
 
 
+def coordinate_name(result: Result, name: str) -> str | None:
+    """The column that gives an observation table or an output its coordinates, if it is named."""
+    tables = settings(result)
+    measured = tables["observations"].get(name, {})
+    outputs = tables["model"].get("outputs")
+    output = outputs.get(measured.get("output", name)) if isinstance(outputs, dict) else None
+    columns = (part.get("along") for part in (measured, output) if isinstance(part, dict))
+    return next((column for column in columns if isinstance(column, str)), None)
+
+
 def settings(result: Result) -> Tree:
     """The study's tables, with every default filled in."""
     return json.loads(result.node("study").attrs["tables"])

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from calibrum.plots import stored
-from calibrum.report.blocks import Block, table
+from calibrum.report.blocks import Block, Text, table
 from calibrum.result import Result
 
 _LONGEST_LIST = 12
@@ -27,13 +27,13 @@ def blocks(result: Result) -> list[Block | None]:
     packages: dict[str, list[str]] = {}
     for plugin, package in result.summary().get("plugins", {}).items():
         packages.setdefault(_written(package), []).append(plugin)
-    for name, version in result.read("study/versions").items():
-        packages.setdefault(f"{name} {version}", [])
+    versions = ", ".join(map(" ".join, result.read("study/versions").items()))
     software = ([package, ", ".join(plugins)] for package, plugins in packages.items())
     return [
         table("Priors", ["Parameter", "Settings"], priors, 2, len(settings["parameters"]) > 12),
         table("The study, with its defaults", ["Table", "Settings"], rows, 2),
-        table("Software", ["Package", "Plugins used"], software, 2),
+        table("Plugins", ["Package", "Plugins used"], software, 2),
+        Text(f"Run with {versions}."),
     ]
 
 

@@ -29,8 +29,8 @@ _CAPTIONS: dict[_Plot, str] = {
     plots.sensitivity: "Which inputs move each output. A first-order Sobol index is the share of "
     "the variance that an input causes alone; the total adds its interactions. Lines on the bars "
     "are 95% intervals.",
-    plots.surrogate: "Each point is predicted by a surrogate that had not seen that run. The "
-    "nearer the line, the better.",
+    plots.surrogate: "The surrogate at solver runs that it had not seen. Points that agree lie "
+    "on the line.",
     plots.rounds: "The surrogate's error as runs were added.",
     plots.spectra: "The modes in order of size. Any in grey were left out.",
     plots.traces: "Chains that have converged overlap and show no trend, and their "

@@ -13,8 +13,8 @@ _MEANINGS = {
         "No surrogate stands between them and the solver. Their only error is that of sampling.",
     ),
     "verified": (
-        "These numbers rest on an approximation, which passed its checks against the solver.",
-        "It agreed with solver runs that it had not seen.",
+        "These numbers passed their checks against the solver.",
+        "They rest on an approximation, which agreed with solver runs that it had not seen.",
     ),
     "unverified": (
         "Do not rely on these numbers yet.",
@@ -30,6 +30,7 @@ _LIMIT = (
 @dataclass(frozen=True)
 class Headline:
     study: str
+    finished: str
     task: str
     verdict: str
     claim: str
@@ -54,8 +55,10 @@ def headline(result: Result) -> Headline:
     stages = {"posterior": "Bayesian calibration", "design": "propagation of uncertainty"}
     task = " and ".join(words for key, words in stages.items() if key in summary)
     claim, meaning = _MEANINGS[verdict]
+    study = result.node("study").attrs
     return Headline(
-        study=result.node("study").attrs["name"],
+        study=" / ".join(filter(None, (study.get("folder"), study["name"]))),
+        finished=study.get("finished", "")[:10],
         task=task[:1].upper() + task[1:],
         verdict=verdict,
         claim=claim,
