@@ -59,7 +59,7 @@ def program():
 
 @pytest.fixture
 def example(examples, tmp_path, cli):
-    """Run a copy of an example's study, with some of its text replaced. Gives the result."""
+    """Run a copy of an example's study, with some text of it or its scripts replaced."""
 
     def run(study, changes=(), *, ranks=None, status=0):
         folder = tmp_path / "example"
@@ -67,8 +67,10 @@ def example(examples, tmp_path, cli):
         shutil.copytree((examples / study).parent, folder, ignore=ignore, dirs_exist_ok=True)
         path = folder / Path(study).name
         for old, new in dict(changes).items():
-            assert old in path.read_text()
-            path.write_text(path.read_text().replace(old, new))
+            files = [file for file in [path, *folder.glob("*.py")] if old in file.read_text()]
+            assert files
+            for file in files:
+                file.write_text(file.read_text().replace(old, new))
         done = cli("run", path, "--json", ranks=ranks)
         assert done.returncode == status, done.stderr
         assert json.loads(done.stdout)["runs"]["failed"] == 0

@@ -62,11 +62,12 @@ def test_an_unstable_run_fails_with_its_reason(run_once, basin):
     assert "finite" in run.reason
 
 
-def test_a_campaign_under_mpiexec_agrees_with_columns_where_the_basin_is_flat(example, examples):
+def test_a_campaign_under_mpiexec_agrees_with_columns_if_the_basin_is_flat(example, examples):
     text = (examples / "basin/study_devito.toml").read_text()
-    few_runs = {text[text.index("runs = ") :]: "runs = 8"}
-    runs = example("basin/study_devito.toml", few_runs, ranks=2).runs
+    changes = {text[text.index("runs = ") :]: "runs = 4", "(x / 1000) ** 2": "0 * x"}
+    runs = example("basin/study_devito.toml", changes, ranks=2).runs
     peak_velocity = runpy.run_path(examples / "basin/columns.py")["peak_velocity"]
     for row, peak in enumerate(runs["outputs"]["peak"]):
         columns = peak_velocity(**{name: drawn[row] for name, drawn in runs["parameters"].items()})
-        assert peak[19] == pytest.approx(columns[19], rel=0.06)
+        # The columns have ten sublayers, not a gradient, and the same Q at every frequency.
+        assert peak == pytest.approx(columns[19], rel=0.04)

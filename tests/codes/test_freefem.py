@@ -36,10 +36,31 @@ def blocks(examples, program):
     return {"case": case, "script": "blocks.edp", "outputs": {"u": "u.txt"}}
 
 
-@pytest.mark.parametrize("name", ["hidden", "twice", "total", "i"])
-def test_only_variables_that_keep_a_plain_number_can_be_set(run_once, script, name):
+@pytest.mark.parametrize("name", ["hidden", "twice", "i"])
+def test_only_variables_that_start_as_a_plain_number_can_be_set(run_once, script, name):
     with pytest.raises(InputError, match=f"no number '{name}'"):
         run_once("freefem", {name: 1.0}, command=["true"], **script)
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("a = 2;", "a"),
+        ("if (a > 0) c = a;", "c"),
+        ("q[1] = 2;", "q_2"),
+        ('{ ifstream file("b.txt"); file >> b; }', "b"),
+    ],
+)
+def test_a_variable_that_the_script_overwrites_is_refused(run_once, script, line, name):
+    (script["case"] / "main.edp").write_text(SCRIPT + line)
+    with pytest.raises(InputError, match=rf"{name} would have no effect: main\.edp assigns it"):
+        run_once("freefem", {name: 1.0}, command=["true"], **script)
+
+
+def test_a_variable_that_the_script_only_converts_can_be_set(run_once, script):
+    (script["case"] / "main.edp").write_text(SCRIPT + "a = a * pi / 180; b *= 2; if (c == 1) {}")
+    run = run_once("freefem", {"a": 7.5, "b": 1.0, "c": 1.0}, command=["true"], **script)
+    assert "real a = 7.5," in (run.folder / "main.edp").read_text()
 
 
 @pytest.mark.parametrize(

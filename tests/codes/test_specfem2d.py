@@ -70,8 +70,14 @@ def test_an_old_mesh_stays_behind_and_named_files_come_along(run_once, basin):
 
 def test_materials_that_a_model_file_overrules_are_refused(run_once, basin):
     edit(basin["case"] / "DATA/Par_file", "\nMODEL = default", "\nMODEL = binary")
-    with pytest.raises(InputError, match="no number 'vs_1'"):
+    with pytest.raises(InputError, match="vs_1 would have no effect: MODEL = binary"):
         run_once("specfem2d", {"shift": 0.0, "vs_1": 1.0}, command=["true"], **basin)
+
+
+def test_a_quality_factor_is_refused_without_attenuation(run_once, basin):
+    edit(basin["case"] / "DATA/Par_file", "VISCOELASTIC = .true.", "VISCOELASTIC = .false.")
+    with pytest.raises(InputError, match="Qmu_1 would have no effect"):
+        run_once("specfem2d", {"shift": 0.0, "Qmu_1": 9.0}, command=["true"], **basin)
 
 
 def test_ranks_must_match_nproc(run_once, basin):

@@ -41,6 +41,8 @@ class Case:
     texts: dict[str, str] = field(default_factory=dict)
     slots: dict[str, list[Slot]] = field(default_factory=dict)
     """The slots that each name, bare or as `file:name`, may mean."""
+    idle: dict[Slot, str] = field(default_factory=dict)
+    """Slots whose value the solver would ignore, each with the reason."""
     new_paths: dict[Slot, str] = field(default_factory=dict)
     """References to files outside `folder`, and what replaces them."""
     missing: dict[str, str] = field(default_factory=dict)
@@ -98,6 +100,8 @@ class Case:
     def slot(self, key: str) -> Slot:
         """The one slot that a key means, or `InputError`."""
         match self.slots.get(key, []):
+            case [only] if only in self.idle:
+                raise InputError(f"changing {only} would have no effect: {self.idle[only]}")
             case [only]:
                 return only
             case []:

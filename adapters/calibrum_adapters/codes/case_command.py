@@ -107,6 +107,10 @@ class CaseCommand(Command):
     def used_templates(self) -> list[Template]:
         return [*super().used_templates(), *self._expressions().values()]
 
+    def reads_at_start(self, file: Path) -> bool:
+        copied = not (self.links_inputs or self.cases) and file in self._case.files.values()
+        return copied or super().reads_at_start(file)
+
     def unused(self, name: str) -> None:
         """Such a parameter must name a slot, which `check` sees to, since it knows the shapes."""
 
@@ -131,11 +135,12 @@ class CaseCommand(Command):
 
     def _by_name(self, values: Values, chosen: Mapping[Slot, object]) -> dict[Slot, str]:
         """The values that bear the name of a slot, unless `set` says where that name goes."""
+        barred = {*chosen, *self._case.idle}
         return {
             self._case.slot(key): str(number)
             for name, value in values.items()
             for key, number in _elements(name, value).items()
-            if key in self._case.slots and chosen.keys().isdisjoint(self._case.slots[key])
+            if key in self._case.slots and barred.isdisjoint(self._case.slots[key])
         }
 
 

@@ -18,7 +18,11 @@ VALUE = re.compile(
     rf"(?:real\S*\s|,)\s*(\w+)\s*=\s*"
     rf'(?:({NUMBER})|getARGV\(\s*"[^"]*"\s*,\s*({NUMBER})\s*\)|\[([^\]]*)\])(?=\s*[,;])'
 )
-ASSIGNED = re.compile(r"(?:[;{})]|\belse)\s*(\w+)\s*[-+*/]?=(?!=)|>>\s*(\w+)")
+ASSIGNED = re.compile(
+    r'(?:\A|[;{})"]|\belse)\s*(\w+)(?:\[[^\]\n]*\]|\([^()\n]*\))?\s*=(?!=)(?![^;]*\b\1\b)'
+    r"|>>\s*(\w+)"
+)
+"""A statement that gives a variable a value which does not stem from its old one."""
 SINGULAR = re.compile(r"Error umfpack\w*\s.*status\s+1\b")
 ERROR = re.compile(
     r"^.*(?:Exec error|Compile error|Assertion fail|Error line|Error umfpack).*", re.M
@@ -36,7 +40,7 @@ class FreeFem(CaseCommand):
     """The script to run, relative to `case`."""
 
     def scan(self, case: Case) -> None:
-        scripts = [self.script]
+        scripts, overwritten = [self.script], dict[str, str]()
         for file in scripts:
             text = STRING_OR_COMMENT.sub(_blank_comment, case.read(file))
             for found in INPUT.finditer(text):
@@ -45,6 +49,10 @@ class FreeFem(CaseCommand):
                 if target and found[1] == "include" and target not in scripts:
                     scripts.append(target)
             case.add_numbered(file, _constants(text))
+            overwritten |= {"".join(names): file for names in ASSIGNED.findall(text)}
+        for key, slots in case.slots.items():
+            if where := overwritten.get(key) or overwritten.get(re.sub(r"_\d+$", "", key)):
+                case.idle |= dict.fromkeys(slots, f"{where} assigns it another value")
 
     def steps(self) -> list[list[str]]:
         return super().steps() if self.command else [[*super().steps()[0], self.script]]
@@ -75,10 +83,8 @@ def _blank_comment(found: re.Match[str]) -> str:
 
 
 def _constants(text: str) -> Iterator[tuple[str, Span]]:
-    """Variables that start as plain numbers. One that is assigned later would lose its value."""
-    assigned = {name for names in ASSIGNED.findall(text) for name in names}
+    """Variables that start as plain numbers."""
     for declaration in DECLARATION.finditer(text):
         for found in VALUE.finditer(text, *declaration.span()):
-            if found[1] not in assigned:
-                for span in numbers_in(text, found.span(found.lastindex or 0)):
-                    yield found[1], span
+            for span in numbers_in(text, found.span(found.lastindex or 0)):
+                yield found[1], span

@@ -41,13 +41,17 @@ class Specfem2D(CaseCommand):
                 base = "DATA" if setting["name"] == "interfacesfile" else "."
                 case.follow(file, setting.span("value"), needed=False, base=base)
         settings = _settings(case)
-        if settings.get("use_existing_STATIONS", "").lower().lstrip(".").startswith("t"):
+        if _is_on(settings, "use_existing_STATIONS"):
             case.read(STATIONS)
-        if settings.get("MODEL", "default") == "default":
-            for slot in _materials(case.texts[PAR_FILE]):
-                case.add(slot)
-        else:  # These files overrule the table of materials, so its numbers are not offered.
+        if overruled := (model := settings.get("MODEL", "default")) != "default":
             case.files |= {f"DATA/{path.name}": path for path in case.folder.glob("DATA/proc*")}
+        lossy = any(_is_on(settings, key) for key in settings if key.startswith("ATTENUATION_"))
+        for slot in _materials(case.texts[PAR_FILE]):
+            case.add(slot)
+            if overruled:
+                case.idle[slot] = f"MODEL = {model} overrules the table of materials"
+            elif slot.name.startswith("Q") and not lossy:
+                case.idle[slot] = "every ATTENUATION switch is off"
         case.output_folders.append("OUTPUT_FILES")
 
     def check(self, parameters: Mapping[str, tuple[int, ...]]) -> None:
@@ -71,6 +75,10 @@ class Specfem2D(CaseCommand):
 
 def _settings(case: Case) -> dict[str, str]:
     return dict(SETTING.findall(case.texts[PAR_FILE]))
+
+
+def _is_on(settings: Mapping[str, str], key: str) -> bool:
+    return settings.get(key, "").lower().lstrip(".").startswith("t")
 
 
 def _materials(text: str) -> Iterator[Slot]:
