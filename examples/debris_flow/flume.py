@@ -81,14 +81,15 @@ def limited_slopes(q: np.ndarray) -> np.ndarray:
 
 
 def transport(case: Case, state: State, dt: float) -> State:
-    """Solve the equations without their sources for a time dt. Both ends are open.
+    """Solve the equations without their sources for a time dt, between a wall and an open end.
 
     A parcel then keeps its m and its p - chi h, so both ride on the flux of thickness.
     """
     h, u, m, p = state
     ratio, gz = dt / case.dx, case.gz
     cells = np.array([h, u, m, p - case.chi(m) * h])
-    padded = cells.take(np.arange(-2, h.size + 2), axis=1, mode="clip")
+    padded = cells.take(np.r_[1, 0, : h.size + 2], axis=1, mode="clip")
+    padded[1, :2] *= -1
     centre, slopes = padded[:, 1:-1], limited_slopes(padded)
     change = centre[1] * slopes
     change[0] += centre[0] * slopes[1]

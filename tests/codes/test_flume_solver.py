@@ -16,9 +16,10 @@ def mean_distance(a, b):
     return np.abs(a - b).sum() / np.abs(b).sum()
 
 
-def test_mass_is_conserved_while_the_mixture_drains(flume):
+@pytest.mark.parametrize("dx", [1, 0.25])
+def test_mass_is_conserved_while_the_mixture_drains(flume, dx):
     def mass_and_volume(duration):
-        case = flume.Case(duration=duration, kref=1e-8, mu=0.005, start=-8)
+        case = flume.Case(duration=duration, kref=1e-8, mu=0.005, dx=dx)
         _, h, _, m, p = flume.simulate(case)[1].T
         assert (h >= 0).all()
         assert ((p >= 0) & (p <= case.density(m) * case.gz * h * (1 + 1e-12))).all()
@@ -35,9 +36,10 @@ def test_a_dam_break_converges_to_ritters_solution(flume, slope):
     """Without friction, the solution for a flat bed slides down the slope as a whole."""
 
     def error(dx):
-        dam = {"pile_x": [-30, 0], "pile_h": [1, 1], "start": -10, "end": 15, "duration": 1}
+        dam = {"pile_x": [-30, 0], "pile_h": [1, 1], "start": -15, "end": 15, "duration": 1}
         case = flume.Case(granular=False, slope=slope, dry=1e-6, dx=dx, **dam)
-        x, h, *_ = flume.simulate(case)[1].T
+        profile = flume.simulate(case)[1]
+        x, h, *_ = profile[profile[:, 0] > -6].T  # beyond the reach of the wall
         return mean_distance(h, np.clip(2 / 3 - (x - case.gx / 2) / 3 / case.gz**0.5, 0, 1) ** 2)
 
     coarse, fine = error(0.2), error(0.05)
