@@ -72,6 +72,8 @@ def libensemble(runs, comms="local"):
 
 
 class Decoder:
+    target_filename = "out.txt"
+
     def parse_sim_output(self, run_info):
         return {"y": float(Path(run_info["run_dir"], "out.txt").read_text())}
 

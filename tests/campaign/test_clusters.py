@@ -98,7 +98,7 @@ def slurm(cluster, bench):
 def test_the_documented_batch_script_requeues_itself_and_resumes(bench, slurm):
     page = (Path(__file__).parents[2] / "docs/clusters.md").read_text()
     script = re.search(r"```bash\n(#!/bin/bash.*?)```", page, re.DOTALL)[1]
-    bench.write("job.sh", script.replace("11:55:00", "00:00:08"))
+    bench.write("job.sh", script.replace("11:55:00", "$((12 + 500 * ${SLURM_RESTART_COUNT:-0}))"))
     bench.solver(
         f'[ "$SLURM_RESTART_COUNT" -o $(wc -l < "$home/calls") -le 3 ] || sleep 500; {ANSWER}'
     )

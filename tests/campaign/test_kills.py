@@ -79,6 +79,13 @@ def test_the_wall_time_stops_a_run_and_a_computation_alike(bench):
     assert time.monotonic() - start < 30
 
 
+def test_the_commands_wall_time_includes_its_start(bench):
+    bench.write("slow.py", "import time; time.sleep(2)\ndef f(x): return {'y': x}")
+    bench.write_study(model={"kind": "python", "function": "slow.py:f"})
+    process = bench.start("--walltime", 1.5, "--workers", 0)
+    assert "before any new run ended" in process.communicate(timeout=120)[1]
+
+
 def test_a_stop_ends_the_solvers_of_a_borrowed_executor(bench):
     bench.solver('echo $$ >> "$home/pids"; kill -USR1 $PPID; sleep 100')
     with ThreadPoolExecutor(1) as executor:

@@ -64,6 +64,17 @@ def test_a_neighbouring_file_counts_and_is_loaded_afresh(bench, workers):
         assert answers(bench.run([1], python(f"{file}:f"), workers=workers)) == [factor]
 
 
+def test_every_file_of_a_models_installed_package_counts(bench, monkeypatch):
+    bench.write("site-packages/aquifer/__init__.py", "")
+    bench.write("site-packages/aquifer/model.py", "def f(x): ...")
+    monkeypatch.syspath_prepend(bench.folder / "site-packages")
+    found = []
+    for text in ("K = 1", "K = 2", "K = 1"):
+        bench.write("site-packages/aquifer/physics/soil.py", text)
+        found.append(fingerprint("aquifer.model:f"))
+    assert found[0] == found[2] != found[1]
+
+
 def test_a_listed_data_file_counts(bench):
     before = fingerprint(abs, files=[bench.write("grid", "1")])
     assert fingerprint(abs, files=[bench.write("grid", "2")]) != before

@@ -134,6 +134,14 @@ def test_a_wider_glob_never_reads_a_thinned_folder(bench, keep, calls):
     assert bench.calls == calls
 
 
+@pytest.mark.parametrize("file", ["out.txt", "latest/y"])
+def test_an_output_that_is_a_link_is_kept_with_its_target(bench, file):
+    bench.solver("mkdir step9; echo $x 7 > step9/y; ln -s step9/y out.txt; ln -s step9 latest")
+    bench.run([1], reading(bench, file, value=0))
+    assert answers(bench.run([1], reading(bench, file, value=1))) == [7]
+    assert bench.calls == 1
+
+
 def test_a_deleted_folder_is_run_again_rather_than_read(bench):
     shutil.rmtree(bench.run([1])[0].folder)
     assert answers(bench.run([1], reading(bench, value=0))) == [1]

@@ -64,11 +64,13 @@ class Identity:
                 self._add(f"{label} {name}", item)
         else:
             self.parts[label] = self._digest(part)
-            # Code that is installed is known by name alone, but for the model's own file.
+            # Code that is installed is known by name alone, but for the model's own package.
             if isinstance(part, type | FunctionType) and not _is_ours(part.__module__):
                 module = sys.modules.get(part.__module__)
                 if (file := _file_of(module)) and not is_local(module):
-                    self.parts[label] += self._file(file)
+                    depth = part.__module__.count(".") + (file.name == "__init__.py")
+                    files = module_files(file.parents[depth], part.__module__) or [file]
+                    self.parts[label] += _hash([self._file(one) for one in files])
 
     def _contents(self, path: Path) -> str:
         if path.is_dir():

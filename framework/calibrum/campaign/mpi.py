@@ -3,6 +3,7 @@
 import atexit
 import os
 import time
+import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -30,7 +31,9 @@ def import_mpi() -> Any:
         # mpi4py would prefer an MPICH wheel, and each rank would then think itself alone.
         os.environ.setdefault("MPI4PY_LIBMPI", "libmpi.so.40")
     try:
-        from mpi4py import MPI
+        # It warns of another library's launcher, which `World` refuses in plainer words.
+        with warnings.catch_warnings(action="ignore"):
+            from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise InputError(
             f"mpi4py cannot load an MPI library ({str(error).splitlines()[0]}); load your site's "

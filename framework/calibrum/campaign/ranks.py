@@ -107,6 +107,8 @@ class Crew:
             wait = pause(self._last_news)
 
     def close(self) -> None:
+        for rank in filter(None, self._leaders):
+            self._send(rank, "close", None)
         if self._own:
             self._own.close()
 
@@ -145,6 +147,9 @@ class Crew:
                         self._lead(team, local_files, lambda _: None)
                     case _, ("run", (slot, tasks)) if self._own:
                         self._own.submit(0, tasks)
+                    case _, ("close", _):
+                        self.close()
+                        slot = self._own = None
                     case _, ("end", status):
                         break
             except Exception as error:

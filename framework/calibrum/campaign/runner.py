@@ -112,27 +112,36 @@ class Runner:
 
     def _tidy(self, task: Task, status: Status) -> tuple[Keep, int, int]:
         """Apply the policy to a run's folder. Return what is kept, its bytes and its entries."""
-        folder = Path(task.folder)
+        folder = task.folder
         # On a full disk a solver fails, or cuts its output short, through no fault of the point.
-        said = "".join(log_tail(folder / LOG, 20)) if status != "ok" else ""
+        said = "".join(log_tail(Path(folder, LOG), 20)) if status != "ok" else ""
         disk = os.statvfs(folder)
         if (disk.f_blocks and not disk.f_bavail) or any(os.strerror(n) in said for n in _FULL):
             shutil.rmtree(folder, ignore_errors=True)
-            raise _disk_full(task.folder)
+            raise _disk_full(folder)
         if status != "ok" or task.keep == "all":
             return "all", 0, 0
         if task.keep == "read" and self._patterns:
-            size, files = _prune(task.folder, _matches(folder, self._patterns))
+            size, files = _prune(folder, _matches(folder, self._patterns))
             if size <= task.room:
                 return "read", size, files
         shutil.rmtree(folder, ignore_errors=True)
         return "none", 0, 0
 
 
-def _matches(folder: Path, patterns: Sequence[str]) -> set[str]:
+def _matches(folder: str, patterns: Sequence[str]) -> set[str]:
     globs = {pattern for pattern in patterns if set(pattern) & set("*?[")}
-    found = {str(path) for pattern in globs for path in folder.glob(pattern)}
-    return found | {os.path.normpath(f"{folder}/{pattern}") for pattern in patterns}
+    found = {str(path) for pattern in globs for path in Path(folder).glob(pattern)}
+    found |= {os.path.normpath(f"{folder}/{pattern}") for pattern in patterns}
+    # A solver may leave `latest` as a link to its last step.
+    links = [path for path in found if _is_linked(path, folder)]
+    real = os.path.realpath(folder) if links else ""
+    return found | {folder + os.path.realpath(path).removeprefix(real) for path in links}
+
+
+def _is_linked(path: str, folder: str) -> bool:
+    above = path.rpartition("/")[0]
+    return os.path.islink(path) or (len(above) > len(folder) and _is_linked(above, folder))  # noqa: PTH114
 
 
 def _prune(folder: str, wanted: set[str]) -> tuple[int, int]:

@@ -20,7 +20,7 @@ from calibrum.options import Options
 
 
 def _seconds(given: Any) -> Any:
-    if not isinstance(given, str) or ":" not in given:
+    if not isinstance(given, str) or re.fullmatch(r"[-+]?[\d.]+", given.strip()):
         return given
     # Slurm reads 10:30 as minutes and seconds, and people as hours and minutes.
     if not (match := re.fullmatch(r"(?:(\d+)-)?(\d+):([0-5]?\d):([0-5]?\d)", given.strip())):

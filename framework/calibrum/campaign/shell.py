@@ -84,7 +84,7 @@ class ProcessShell:
     def execute(
         self, command: Sequence[str], folder: Path, env: Mapping[str, str], parallel: bool
     ) -> None:
-        with (folder / LOG).open("ab", buffering=0) as log:
+        with open(f"{folder}/{LOG}", "ab", buffering=0) as log:  # noqa: PTH123
             env = {"PWD": str(folder), **env}
             process = self.start(command, env, parallel, cwd=folder, stdout=log, stderr=log)
         # Popen.wait(timeout) polls, which would add milliseconds to every run.

@@ -1,7 +1,10 @@
 """Stop cleanly on a signal, or in time for the end of an allocation."""
 
 import signal
+import sys
 import threading
+import time
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -19,6 +22,14 @@ class Halt(BaseException):
     """Unwinds the job. It is no `Exception`, so that no algorithm takes it for a failed run."""
 
 
+def _spent() -> float:
+    """The seconds that the command took to get here: minutes, on a busy shared file system."""
+    import psutil
+
+    is_command = Path(sys.argv[0]).name == "calibrum"
+    return max(0, time.time() - psutil.Process().create_time()) if is_command else 0
+
+
 class Alarm:
     """Notes the first reason to stop. While it is `urgent`, it also raises `Halt` at once."""
 
@@ -28,9 +39,9 @@ class Alarm:
         self._previous: dict[signal.Signals, Any] = {}
         self._timer = None
         if walltime:
-            # Enough to have started Python, and to end solvers that ignore SIGTERM.
-            margin = min(max(3, walltime / 50), 60, walltime / 3)
-            self._timer = threading.Timer(walltime - margin, self._expire)
+            # Enough to end solvers that ignore SIGTERM, and to exit.
+            margin = min(max(5, walltime / 50), 60, walltime / 3)
+            self._timer = threading.Timer(walltime - margin - _spent(), self._expire)
 
     def __enter__(self) -> "Alarm":
         if threading.current_thread() is threading.main_thread():

@@ -1,5 +1,6 @@
 """The contract of a forward model."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -53,7 +54,7 @@ class RunContext:
     def folder(self) -> Path:
         """A fresh folder that belongs to this run alone."""
         folder = Path(self.location)
-        if not folder.is_dir():
+        if not os.access(self.location, os.F_OK):
             folder.mkdir(parents=True, exist_ok=True)
         return folder
 
