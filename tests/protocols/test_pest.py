@@ -126,6 +126,12 @@ def test_a_number_fills_its_field_with_digits():
             assert len(text) <= width
             assert "." in text
             assert abs(float(text) / value - 1) <= (5 * 10.0 ** (6 - width) if width < 24 else 0)
+    assert [squeeze(x, 6) for x in (9.999999, -0.9999999, 99999.9, 9.99999e-10)] == [
+        "10.000",
+        "-1.000",
+        "1.0E5",
+        "1.E-9",
+    ]
     assert [squeeze(x, 5) for x in (0.12344, 1234.4, 0.0, 1e5, 1.234e-9)] == [
         ".1234",
         "1234.",

@@ -18,11 +18,10 @@ from calibrum import (
     RunFailed,
     Series,
     Values,
-    parse_number,
     read_text,
 )
 from calibrum_adapters.command import Command
-from calibrum_adapters.protocols.scalars import labels, scalars
+from calibrum_adapters.protocols.scalars import labels, number_in, scalars
 
 _APREPRO_TAGS = {
     "variables": "DAKOTA_VARS",
@@ -184,7 +183,7 @@ def read_results(path: Path, names: list[str]) -> list[float]:
     tags: list[str | None] = []
     # Gradients follow in square brackets. A driver may write them although none was asked for.
     for word in re.finditer(r"\S+", re.split(r"(?<!\S)\[", text)[0]):
-        number = None if "," in word[0] else parse_number(word[0])
+        number = number_in(word[0])
         is_label = tags and tags[-1] is None and not re.fullmatch(r"(?i)[-+]?(nan|inf)", word[0])
         if number is not None:
             numbers.append(number)
@@ -212,7 +211,7 @@ def _json_results(text: str, names: list[str], path: Path) -> list[float]:
         if not isinstance(functions, dict) or name not in functions:
             raise RunFailed(f"{path.name} lacks '{name}' under 'functions'")
         found = str(functions[name])
-        if "," in found or (number := parse_number(found)) is None:
+        if (number := number_in(found)) is None:
             raise RunFailed(f"{path.name}: '{name}' is {found:.60}, which is not a number")
         numbers.append(number)
     return numbers

@@ -1,8 +1,8 @@
 """PEST's instruction files, which say where in an output file each observation stands."""
 
 import re
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -14,11 +14,11 @@ from calibrum import (
     RunFailed,
     Series,
     StudyPath,
-    parse_number,
     read_table,
     suggest,
 )
 from calibrum_adapters.protocols.pest_templates import read_marked
+from calibrum_adapters.protocols.scalars import number_in
 
 _GRAMMAR = {
     "lines": r"l(?P<first>0*[1-9]\d*)",
@@ -30,7 +30,7 @@ _GRAMMAR = {
 }
 _TO_NEXT_WORD = re.compile(r"\S*\s+(?=\S)|[^,]*,")
 _WORD = re.compile(r"[^\s,]+")
-_GAP, _GAP_OR_COMMA = re.compile(r"\s*"), re.compile(r"\s*,?\s*")
+_NEXT_WORD, _NEXT_CELL = re.compile(r"\s*+([^\s,]+)"), re.compile(r"\s*+,?\s*+([^\s,]+)")
 
 
 class Instruction(NamedTuple):
@@ -88,7 +88,7 @@ class InstructionReader(Reader):
         found: dict[str, float] = {}
         for number, items in self._program.items():
             try:
-                found.update(cursor.follow(items))
+                cursor.follow(items, found)
             except RunFailed as error:
                 cause = str(error).encode("latin-1", "replace").decode(errors="replace")
                 raise RunFailed(
@@ -142,25 +142,27 @@ class _Cursor:
     def __init__(self, lines: list[str]) -> None:
         self.lines, self.row, self.column = lines, -1, 0
 
-    def follow(self, items: list[Instruction]) -> Iterator[tuple[str, float]]:
-        """Carry out one line of instructions, and give the observations that it reads."""
+    def follow(self, items: list[Instruction], found: dict[str, float]) -> None:
+        """Carry out one line of instructions, and note the observations that it reads."""
         start = next((n for n, item in enumerate(items) if item.kind != "marker"), len(items))
         if start:
             self._search([item.text for item in items[:start]])
-        for index, item in enumerate(items[start:], start):
-            if item.kind in ("lines", "tab", "space", "marker"):
+        kind = "marker"
+        for item, after in zip_longest(items[start:], items[start + 1 :]):
+            before, kind, name = kind, item.kind, item.text
+            if kind == "free":
+                ending = after.text if after and after.kind == "marker" else ""
+                text = self._free(_NEXT_WORD if before == "marker" else _NEXT_CELL, ending)
+            elif kind in ("fixed", "loose"):
+                text = self._placed(item)
+            else:
                 self._move(item)
                 continue
-            after_marker = items[index - 1].kind == "marker"
-            ending = [
-                later.text for later in items[index + 1 : index + 2] if later.kind == "marker"
-            ]
-            text = self._free(after_marker, ending) if item.kind == "free" else self._placed(item)
-            number = None if "," in text or " " in text else parse_number(text)
-            if not text or (item.observes and number is None):
-                raise RunFailed(f"expected a number for {item.text}, found '{text:.60}'")
-            if item.observes and number is not None:
-                yield item.text, number
+            if text and name == "dum":
+                continue
+            if (number := number_in(text)) is None:
+                raise RunFailed(f"expected a number for {name}, found '{text:.60}'")
+            found[name] = number
 
     def _search(self, markers: list[str]) -> None:
         """Go to the next line that has all of these markers, in this order."""
@@ -191,15 +193,14 @@ class _Cursor:
         else:
             raise RunFailed(f"the rest of the line lacks '{item.text}'")
 
-    def _free(self, after_marker: bool, ending: list[str]) -> str:
+    def _free(self, pattern: re.Pattern[str], ending: str) -> str:
         """The next word, which a marker that follows may cut short."""
         line = self.lines[self.row]
-        gap = (_GAP if after_marker else _GAP_OR_COMMA).match(line, self.column)
-        if not gap or not (word := _WORD.match(line, gap.end())):
+        if not (word := pattern.match(line, self.column)):
             return ""
-        start, end = word.span()
-        cuts = [line.find(marker, start + 1, end + len(marker)) for marker in ending]
-        self.column = min([end, *(cut for cut in cuts if cut >= 0)])
+        start, end = word.span(1)
+        cut = line.find(ending, start + 1, end + len(ending)) if ending else -1
+        self.column = end if cut < 0 else cut
         return line[start : self.column]
 
     def _placed(self, item: Instruction) -> str:

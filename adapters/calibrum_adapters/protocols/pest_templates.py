@@ -1,5 +1,6 @@
 """PEST's template files: parameters in fields of fixed width."""
 
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -75,13 +76,21 @@ class PestTemplate(Template):
 
 def squeeze(value: float, width: int) -> str | None:
     """The closest spelling that fits, or None. It has a point, or Fortran would supply one."""
-    for digits in range(min(width - 1, 17), 0, -1):
-        mantissa, exponent = f"{value:#.{digits - 1}e}".split("e")
-        decimals = digits - 1 - int(exponent)
-        fixed = [f"{value:#.{decimals}f}"] if 0 <= decimals < width else []
-        spellings = [repr(value)] * ("." in repr(value)) + fixed
-        spellings += [re.sub(r"^(-?)0\.(?=\d)", r"\1.", text) for text in fixed]
-        for text in [*spellings, f"{mantissa}E{int(exponent)}"]:
-            if len(text) <= width:
-                return text if abs(float(text) - value) <= COARSEST * abs(value) else None
+    text = repr(value)
+    if len(text) <= width and "." in text:
+        return text
+    exponent = math.floor(math.log10(abs(value) or 1))
+    before_point, suffix = max(exponent + 1, 0), len(f"E{exponent}")
+    most = width - 1 - (text[0] == "-")
+    # Rounding up may add a digit.
+    for room in (most, most - 1):
+        decimals = room - before_point
+        if decimals >= 0 and exponent + 1 - before_point >= -suffix:
+            text = f"{value:#.{decimals}f}"
+            text = text.replace("0.", ".", 1) if exponent < 0 and decimals else text
+        else:
+            mantissa, power = f"{value:#.{min(max(room - suffix, 1), 17) - 1}e}".split("e")
+            text = f"{mantissa}E{int(power)}"
+        if len(text) <= width:
+            return text if abs(float(text) - value) <= COARSEST * abs(value) else None
     return None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from calibrum import Values
+from calibrum import Values, parse_number
 
 
 def labels(name: str, shape: tuple[int, ...]) -> list[str]:
@@ -15,8 +15,19 @@ def labels(name: str, shape: tuple[int, ...]) -> list[str]:
 
 def scalars(values: Values) -> list[tuple[str, Any]]:
     """Each number or string with its label, in order."""
-    return [
-        pair
-        for name, value in values.items()
-        for pair in zip(labels(name, np.shape(value)), np.ravel(value).tolist(), strict=True)
-    ]
+    pairs: list[tuple[str, Any]] = []
+    for name, value in values.items():
+        if isinstance(value, float):
+            pairs.append((name, float(value)))
+        else:
+            pairs += zip(labels(name, np.shape(value)), np.ravel(value).tolist(), strict=True)
+    return pairs
+
+
+def number_in(word: str) -> float | None:
+    """The finite number that a word spells, or None. Commas and spaces never group digits here."""
+    try:
+        number = float(word)
+    except ValueError:
+        return None if "," in word or " " in word else parse_number(word)
+    return number if math.isfinite(number) and "_" not in word else None
