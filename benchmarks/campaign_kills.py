@@ -7,6 +7,7 @@ called again, so that kills land in replay, analysis and saving.
 """
 
 import importlib
+import os
 import random
 import sys
 import tempfile
@@ -16,6 +17,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 bench = importlib.import_module("campaign.bench")
 
 RUNS = 1500
+os.environ["CALIBRUM_NO_REPORT"] = "1"
 
 
 def study(folder):

@@ -16,7 +16,7 @@ templates = { "in.txt" = "in.tpl" }
 outputs.y.file = "out.txt"
 """
 FUNCTION = 'kind = "python"\nfunction = "model.py:forward"\n'
-os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "CALIBRUM_NO_REPORT": "1"}
 
 
 class Cost(NamedTuple):

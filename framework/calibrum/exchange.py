@@ -140,6 +140,12 @@ def _outputs(rows: Table, headers: list[str], wanted: list[str] | None, path: Pa
         raise InputError(f"{path} has no column for the output '{name}'; {suggest(name, parts)}")
     if not parts:
         raise InputError(f"{path} has parameters, but no column of outputs")
+    for header in [] if wanted else headers:
+        try:
+            rows.column(header)
+        except InputError as error:
+            hint = "If that column is no output, list those that are as `outputs` under [model]"
+            raise InputError(f"{error}. {hint}") from None
     outputs = {}
     for name in wanted or parts:
         if [place for place, _, _ in parts[name]] == [None]:

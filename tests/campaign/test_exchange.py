@@ -85,6 +85,13 @@ def test_a_bad_table_adds_nothing(bench, text, message):
     assert not bench.recorded()
 
 
+def test_a_column_of_remarks_needs_the_outputs_to_be_named(bench):
+    table = bench.write("runs.csv", "x,y,note\n1,2,fine\n3,4,slow\n")
+    with pytest.raises(InputError, match=r"'note'.*`outputs`"):
+        import_runs(manual(bench), table)
+    assert import_runs(manual(bench, outputs=["y"]), table).new == 2
+
+
 def test_an_export_never_replaces_a_table_of_results(bench):
     with pytest.raises(InputError, match="more than points"):
         export_points(manual(bench), bench.write("runs.csv", "x,y\n1,2\n"))
