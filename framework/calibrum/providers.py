@@ -28,7 +28,8 @@ class Provider:
 
     package: str
     version: str
-    hooks: pluggy.HookRelay
+    hooks: list[pluggy.HookCaller]
+    """The hooks that it implements."""
     offers: list[tuple[str, str, type | str]]
     """The role, name and class of each of its plugins."""
 
@@ -101,7 +102,8 @@ def _provider(module: Any, package: str, version: str) -> Provider:
     manager = pluggy.PluginManager("calibrum")
     manager.add_hookspecs(hookspecs)
     manager.register(module)
-    marked = [caller.name for caller in manager.get_hookcallers(module) or []]
+    hooks = manager.get_hookcallers(module) or []
+    marked = [hook.name for hook in hooks]
     for name in {*_HOOKS} & {*dir(module)} - {*marked}:
         raise InputError(f"put @calibrum.hookimpl above `{name}`")
     for name in {*marked} - {*_HOOKS}:
@@ -114,7 +116,7 @@ def _provider(module: Any, package: str, version: str) -> Provider:
         for returned in getattr(manager.hook, f"calibrum_{plural}")()
         for name, target in _checked(returned, f"calibrum_{plural}").items()
     ]
-    return Provider(package, version, manager.hook, offers)
+    return Provider(package, version, hooks, offers)
 
 
 def _checked(returned: Any, hook: str) -> Mapping[str, type | str]:

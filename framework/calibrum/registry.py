@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pluggy
+
 from calibrum import providers
 from calibrum.errors import InputError, suggest
 from calibrum.hookspecs import ROLES
@@ -59,9 +61,9 @@ class Registry:
         self.broken = dict(broken)
         """Why each package that could not be loaded was left out."""
         local = map(providers.local, dict.fromkeys(Path(file).resolve() for file in files))
-        self._providers = [*installed, *local]
+        self._listeners: dict[str, list[tuple[str, pluggy.HookCaller]]] = {}
         self._entries: dict[str, dict[str, Entry]] = {role: {} for role in ROLES}
-        for provider in self._providers:
+        for provider in [*installed, *local]:
             self._add(provider)
 
     def entries(self, role: str) -> dict[str, Entry]:
@@ -98,14 +100,16 @@ class Registry:
 
     def notify(self, event: str, **details: Any) -> None:
         """Call an event hook. A listener that fails stops neither the study nor the others."""
-        for provider in self._providers:
+        for package, hook in self._listeners.get(f"calibrum_{event}", ()):
             try:
-                getattr(provider.hooks, f"calibrum_{event}")(**details)
+                hook(**details)
             except Exception as error:
-                message = f"the calibrum_{event} hook of {provider.package} failed: {cause(error)}"
+                message = f"the {hook.name} hook of {package} failed: {cause(error)}"
                 warnings.warn(message, stacklevel=1)
 
     def _add(self, provider: Provider) -> None:
+        for hook in provider.hooks:
+            self._listeners.setdefault(hook.name, []).append((provider.package, hook))
         for offer in provider.offers:
             entry = Entry(*offer, provider.package, provider.version)
             first = self._entries[entry.role].setdefault(entry.name, entry)
