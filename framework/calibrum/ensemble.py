@@ -38,6 +38,13 @@ class Ensemble:
         """Some of the realisations."""
         return Ensemble(self.factors[chosen], self.basis, self.offset)
 
+    def columns(self, chosen: Array | slice) -> "Ensemble":
+        """Some of the values."""
+        if self.basis is None:
+            return Ensemble(self.factors[:, chosen])
+        offset = np.broadcast_to(self.offset, self.size)
+        return Ensemble(self.factors, self.basis[:, chosen], offset[chosen])
+
     def sum_of_squares(self) -> Array:
         """The sum (m,) over the realisations of their squares, leaving the offset out."""
         rows = self.factors

@@ -9,20 +9,23 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calibrum import validation
 from calibrum.arrays import Array, Tree
 from calibrum.contracts.marginal import Marginal
 from calibrum.contracts.reducer import Reduction, Snapshots
 from calibrum.contracts.surrogate import Predictor, Surrogate
+from calibrum.cross_validation import Trial, run_trial
 from calibrum.description import describe
 from calibrum.ensemble import Ensemble, Expansion
-from calibrum.errors import InputError
+from calibrum.errors import CalibrumError, InputError
 from calibrum.options import Origin, validate
 from calibrum.prior import Prior
 from calibrum.registry import Registry
+from calibrum.response import latin_hypercube
 from calibrum.validation import SurrogateError
 
 _FORMAT = "calibrum surrogate 1"
+_LARGEST_OUTPUT = 1e60
+_PROBES = 400
 _MOST_VALUES = 250_000_000
 
 
@@ -42,11 +45,13 @@ class FittedSurrogate:
     """The points (n, d) and outputs (n, m) that it was fitted to."""
     block: int = 1
     """Consecutive runs are held out together in blocks of this size."""
+    drawn: Array | None = None
+    """Which runs (n,) stand for the prior when the error is measured, if not all of them."""
     known_error: SurrogateError | None = None
 
     @classmethod
     def fit(
-        cls, surrogate: Surrogate, prior: Prior, x: ArrayLike, y: ArrayLike, block: int = 1
+        cls, surrogate: Surrogate, prior: Prior, x: ArrayLike, y: ArrayLike
     ) -> "FittedSurrogate":
         """Check the runs, reduce the outputs if asked to, and learn them."""
         x, y = as_runs(prior, x, y)
@@ -55,8 +60,10 @@ class FittedSurrogate:
         reduction = surrogate.reducer.fit(Snapshots(y, x)) if surrogate.reducer else None
         if reduction and type(reduction).expand is Reduction.expand:
             raise InputError("a surrogate's reducer must map back to the outputs, as 'eof' does")
-        predictor = surrogate.learn(prior, x, reduction.reduce(y) if reduction else y)
-        return cls(surrogate, prior, predictor, reduction, (x, y), block)
+        target = reduction.reduce(y) if reduction else y
+        predictor = surrogate.learn(prior, x, target)
+        _check_shape(surrogate, predictor, x, target.shape[1])
+        return cls(surrogate, prior, predictor, reduction, (x, y))
 
     def predict(self, points: ArrayLike) -> Array:
         """Outputs (k, m) at points (k, d)."""
@@ -64,13 +71,14 @@ class FittedSurrogate:
         return self.reduction.expand(learnt) if self.reduction else learnt
 
     def variance(self, points: ArrayLike) -> Array | None:
-        """The predictive variance (k, m), if the method has one. It includes truncation."""
-        variance = self.predictor.variance(_as_points(self.prior, points))
-        if variance is None or not self.reduction:
+        """The predictive variance (k, m), if the method has one. It includes truncation.
+
+        It is widened if, on average over the prior, it falls short of the error on unseen runs.
+        """
+        variance = self._own_variance(_as_points(self.prior, points))
+        if variance is None or not self.error:
             return variance
-        if not self._linear:
-            return None
-        return variance @ self._linear[0] ** 2 + (self.error.discarded if self.error else 0)
+        return variance * self._widening + np.nan_to_num(self.error.discarded, posinf=0)
 
     def ensemble(self, points: Array) -> Ensemble:
         """`predict`, in a form that stays small for a large field."""
@@ -90,7 +98,7 @@ class FittedSurrogate:
     def expansion(self) -> Expansion | None:
         """The predictor's `Spectrum` in terms of the outputs, if it has one."""
         spectrum = self.predictor.spectrum()
-        if not spectrum or (self.reduction and not self._linear):
+        if not spectrum or not self.linear:
             return None
         basis, offset = self._linear or (None, 0.0)
         mean = Ensemble(spectrum.coefficients[:1], basis, offset).values()[0]
@@ -102,38 +110,26 @@ class FittedSurrogate:
         """The number of outputs, m."""
         return self.predict(self.prior.quantiles([0.5])).shape[1]
 
-    @cached_property
+    @property
     def error(self) -> SurrogateError | None:
         """The error on unseen runs, measured on first use. None if there are no runs to use."""
-        if self.known_error or not self.training:
-            return self.known_error
-        x, y = self.training
-        target = self.reduction.reduce(y) if self.reduction else y
-        folds = validation.fold_of_each(x, self.block)
-        predicted = self.predictor.held_out() if self.block == 1 else None
-        if predicted is None:
-            predicted = validation.cross_validate(
-                lambda out: self.surrogate.learn(self.prior, x[~out], target[~out]).predict(x[out]),
-                folds,
-                target.shape[1],
-            )
-        unseen = ~np.isnan(predicted).all(axis=1)
-        predicted, target = predicted[unseen], target[unseen]
-        if self.reduction and not self._linear:
-            predicted, target = self.reduction.expand(predicted), self.reduction.expand(target)
-        residuals = Ensemble(predicted - target, self._linear[0] if self._linear else None)
-        weights = self.predictor.run_weights()
-        weights = np.ones(len(x)) if weights is None else weights
-        # Runs that cannot be held out, such as a grid's nodes, do not stand for the prior.
-        weights = np.where(unseen, weights, 1e-6 * weights)
-        discarded = np.zeros(self.size)
-        if self.reduction and (reducer := self.surrogate.reducer):
-            discarded = validation.truncation_error(reducer, self.reduction, x, y, folds)
-        return SurrogateError(
-            validation.mean_square(residuals, weights[unseen]),
-            discarded,
-            validation.variance_of(y, weights),
-        )
+        return self.known_error or (self.trial.error if self.trial else None)
+
+    @cached_property
+    def trial(self) -> Trial | None:
+        """The predictions behind `error`. None without training runs, as after loading."""
+        return run_trial(self) if self.training else None
+
+    @property
+    def linear(self) -> bool:
+        """Whether the outputs are an affine function of what the predictor gives."""
+        return not self.reduction or self._linear is not None
+
+    def outputs_of(self, learnt: Array) -> Ensemble:
+        """The outputs that values (k, r) of the predictor stand for."""
+        if self._linear:
+            return Ensemble(learnt, *self._linear)
+        return Ensemble(self.reduction.expand(learnt) if self.reduction else learnt)
 
     def state(self, registry: Registry | None = None) -> Tree:
         """Strings and arrays for `restore`. Local plugins need their registry."""
@@ -142,7 +138,10 @@ class FittedSurrogate:
             "parameters": self.prior.marginals,
             "dependence": self.prior.dependence,
         }
-        tree: Tree = {"format": _FORMAT, "options": json.dumps(describe(options, registry))}
+        tables = describe(options, registry)
+        for table in tables["parameters"].values():
+            table.pop("logarithmic", None)
+        tree: Tree = {"format": _FORMAT, "options": json.dumps(tables)}
         if self.error:
             tree["error"] = asdict(self.error)
         try:
@@ -190,6 +189,19 @@ class FittedSurrogate:
         learnt = "".join(f", {key}={value}" for key, value in self.predictor.details().items())
         return f"FittedSurrogate({type(self.surrogate).__name__}, outputs={self.size}{learnt})"
 
+    def _own_variance(self, points: Array) -> Array | None:
+        variance = self.predictor.variance(points) if self.linear else None
+        return variance if variance is None or not self._linear else variance @ self._linear[0] ** 2
+
+    @cached_property
+    def _widening(self) -> Array:
+        assert self.error
+        probes = latin_hypercube(self.prior, _PROBES, np.random.default_rng(0))
+        parts = map(self._own_variance, np.split(probes, 8))
+        claimed = np.mean([part.mean(axis=0) for part in parts if part is not None], axis=0)
+        with np.errstate(all="ignore"):
+            return np.maximum(np.nan_to_num(self.error.learning / claimed, posinf=1), 1)
+
     @cached_property
     def _linear(self) -> tuple[Array, Array] | None:
         """The basis (r, m) and offset (m,) of a reduction that maps back linearly."""
@@ -202,6 +214,17 @@ class FittedSurrogate:
         expected = self.reduction.expand(learnt)
         gap = np.abs(offset + learnt @ basis - expected).max()
         return (basis, offset) if gap <= 1e-11 * np.abs(expected).max() else None
+
+
+def _check_shape(surrogate: Surrogate, predictor: object, x: Array, size: int) -> None:
+    """A plugin's predictions of another shape would be broadcast in silence."""
+    some = x[[0] * (3 if size == 2 else 2)]
+    found = np.shape(predictor.predict(some)) if isinstance(predictor, Predictor) else predictor
+    if found != (len(some), size):
+        raise CalibrumError(
+            f"{type(surrogate).__name__}.learn must return a Predictor whose `predict` gives shape "
+            f"{(len(some), size)} for {len(some)} points, found {found!r:.80}"
+        )
 
 
 def load_surrogate(path: Path | str, plugins: Iterable[Path | str] = ()) -> FittedSurrogate:
@@ -234,6 +257,11 @@ def as_runs(prior: Prior, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
                 f"{name} is NaN or infinite{cause} in {bad.size} of {len(points)} rows, first in "
                 f"row {bad[0]}; leave failed runs out"
             )
+    if (largest := max(values.max(), -values.min())) > _LARGEST_OUTPUT:
+        raise InputError(
+            f"y reaches {largest:.3g} in size, beyond the limit of {_LARGEST_OUTPUT:g}; if that "
+            "stands for a missing value, leave it out, and otherwise change the units"
+        )
     return points.copy(), values
 
 

@@ -1,7 +1,7 @@
 """The forward stage: run a design, fit surrogates, and analyse each output."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +15,7 @@ from calibrum.errors import InputError, suggest
 from calibrum.fitted import FittedSurrogate
 from calibrum.options import create
 from calibrum.prior import Prior
+from calibrum.propagation_doubts import coverage_doubts, failure_doubts
 from calibrum.registry import Registry
 from calibrum.response import Response, Source
 from calibrum.simulator import Runs, Simulator
@@ -104,7 +105,7 @@ class _Stage:
         layout = source.design.lay_out(source.prior, _evaluator(simulator), rng)
         runs = simulator.run(layout.points)
         self.summary["design"] = {"runs": len(layout.points), **layout.details}
-        self.doubts += results.failure_doubts(source, layout, runs)
+        self.doubts += failure_doubts(source, layout, runs) + coverage_doubts(source, layout)
         if runs.ok.sum() < 2 or not (analyses or source.surrogate):
             return
         outputs = runs.output_names()
@@ -115,7 +116,7 @@ class _Stage:
             try:
                 if source.surrogate:
                     self.progress(f"fitting the surrogate of {output}")
-                    fitted = _fit(source, runs.points[runs.ok], values, layout.block)
+                    fitted = _fit(source, layout, runs.ok, values)
                     self._record_surrogate(output, fitted, series)
                 response = Response(source, layout, values, runs.ok, fitted)
                 self._analyse(analyses, output, response, series)
@@ -131,7 +132,7 @@ class _Stage:
         for output in _wanted(analyses, list(posterior.names)):
             series = posterior.outputs(output)
             values = series.values.reshape(len(layout.points), -1)
-            ok = np.isfinite(values).all(axis=1)
+            ok = np.all(np.isfinite(values), axis=1)
             self.doubts += posterior.doubts(output)
             self._analyse(analyses, output, Response(source, layout, values[ok], ok), series)
 
@@ -153,8 +154,10 @@ class _Stage:
         self.surrogates[output] = fitted
         _put(self.summary, "surrogate", output, value=results.describe_surrogate(fitted))
         errors = results.shaped({"error": fitted.error.pointwise}, series)
+        errors["held_out"] = results.held_out_pairs(fitted)
         _put(self.arrays, "surrogate_errors", output, value=errors)
-        self.doubts += results.surrogate_doubts(output, fitted, series)
+        if doubt := fitted.error.doubt(fitted.surrogate.max_error, series.along is not None):
+            self.doubts.append(f"the surrogate of '{output}' {doubt}")
 
 
 def _implied(design: Design | None, analyses: Sequence[Analysis]) -> Surrogate | None:
@@ -164,12 +167,15 @@ def _implied(design: Design | None, analyses: Sequence[Analysis]) -> Surrogate |
     return create("surrogate", table.pop("kind"), **table)
 
 
-def _fit(source: Source, x: Array, y: Array, block: int) -> FittedSurrogate:
+def _fit(source: Source, layout: Layout, ok: Array, y: Array) -> FittedSurrogate:
     surrogate = source.surrogate
     assert surrogate
     if y.shape[1] > _LARGEST_UNREDUCED and surrogate.reducible and not surrogate.reducer:
         surrogate = surrogate.model_copy(update={"reducer": create("reducer", "eof")})
-    return FittedSurrogate.fit(surrogate, source.prior, x, y, block)
+    fitted = surrogate.fit(source.prior, layout.points[ok], y)
+    return replace(
+        fitted, block=layout.block, drawn=None if layout.drawn is None else layout.drawn[ok]
+    )
 
 
 def _evaluator(simulator: Simulator) -> Evaluate:

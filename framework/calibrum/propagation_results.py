@@ -1,14 +1,12 @@
-"""Put the forward stage's findings into words, summaries and arrays."""
+"""Put the forward stage's findings into summaries and arrays."""
 
 import numpy as np
 
-from calibrum.arrays import Array, Series, Tree
-from calibrum.contracts.design import Layout
+from calibrum.arrays import Series, Tree
 from calibrum.fitted import FittedSurrogate
-from calibrum.response import Source
-from calibrum.simulator import Runs
 
 _LONGEST_LIST = 12
+_MOST_PAIRS = 1000
 
 
 def summarise(maps: Tree) -> Tree:
@@ -52,51 +50,14 @@ def describe_surrogate(fitted: FittedSurrogate) -> Tree:
     return described
 
 
-def surrogate_doubts(output: str, fitted: FittedSurrogate, series: Series) -> list[str]:
-    """Why analyses on this surrogate cannot be trusted, if they cannot."""
-    error, limit = fitted.error, fitted.surrogate.max_error
-    assert error
-    if np.isinf(error.total):
-        return [f"too few runs could be held out to check the surrogate of '{output}'; add runs"]
-    # A few values with no coordinates may be different quantities, so each must pass alone.
-    separate = series.along is None and fitted.size <= _LONGEST_LIST
-    worst = error.pointwise.max() if separate else error.total
-    if worst <= limit:
-        return []
-    remedy = "add runs or try another kind of surrogate"
-    if error.truncation > error.surrogate:
-        remedy = "most of that is truncation, so keep more modes or add runs"
-    return [
-        f"on runs that it had not seen, the surrogate of '{output}' errs by {worst:.1%} of the "
-        f"output's sd, above max_error ({limit:.1%}); {remedy}"
-    ]
-
-
-def failure_doubts(source: Source, layout: Layout, runs: Runs) -> list[str]:
-    """Say how many runs failed and where, if they could bias the statistics."""
-    assert source.design
-    failed = ~runs.ok
-    if not failed.any():
-        return []
-    plain = not source.surrogate and source.design.representative and layout.block == 1
-    ruled_out = all(record.status in ("ok", "failed") for record in runs.records)
-    if plain and ruled_out and source.design.failures == "impossible" and runs.ok.sum() > 1:
-        return []
-    where = _where(source.prior.names, runs.points, failed)
-    remedy = "mend the solver or narrow the priors"
-    if plain and source.design.failures == "unknown":
-        remedy += ', or set failures = "impossible" in [design] if such points cannot occur'
-    return [
-        f"{failed.sum()} of the design's {len(failed)} runs failed{where}, "
-        f"which can bias the statistics; {remedy}"
-    ]
-
-
-def _where(names: list[str], points: Array, failed: Array) -> str:
-    """The input whose range among the failed runs holds the fewest successful ones."""
-    if failed.all():
-        return ""
-    low, high = points[failed].min(axis=0), points[failed].max(axis=0)
-    inside = ((points[~failed] >= low) & (points[~failed] <= high)).mean(axis=0)
-    axis = int(inside.argmin())
-    return f", all with {names[axis]} between {low[axis]:.4g} and {high[axis]:.4g}"
+def held_out_pairs(fitted: FittedSurrogate) -> Tree:
+    """Values (k,) of some unseen runs, as the solver and the surrogate gave them."""
+    assert fitted.trial
+    assert fitted.training
+    trial, rng = fitted.trial, np.random.default_rng(0)
+    runs = np.sort(rng.permutation(len(trial.rows))[:_MOST_PAIRS])
+    columns = np.sort(rng.permutation(fitted.size)[: _MOST_PAIRS // max(len(runs), 1)])
+    return {
+        "solver": fitted.training[1][np.ix_(trial.rows[runs], columns)].ravel(),
+        "surrogate": trial.predicted.rows(runs).columns(columns).values().ravel(),
+    }

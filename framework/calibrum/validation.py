@@ -1,6 +1,5 @@
 """The error of a surrogate on runs that it has not seen."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +7,10 @@ import numpy as np
 from calibrum.arrays import Array, Tree
 from calibrum.contracts.reducer import Reducer, Reduction, Snapshots
 from calibrum.ensemble import Ensemble, varies
-from calibrum.errors import InputError
 
 _FEWEST_UNSEEN = 5
+_FEW_VALUES = 12
+_MOST_QUANTITIES = 100
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class SurrogateError:
     """The error of the reducer: what even a perfect surrogate would miss."""
     variance: Array
     """The variance of the runs; zero where it is round-off."""
+    margin: float = 1.0
+    """The factor from an error to its upper 95% bound. It is largest when one run dominates."""
 
     @property
     def total(self) -> float:
@@ -49,6 +51,21 @@ class SurrogateError:
         moving = self.variance > 0
         return np.sqrt(np.divide(squared, self.variance, np.zeros_like(squared), where=moving))
 
+    def doubt(self, limit: float, coordinates: bool = False) -> str | None:
+        """Why the error cannot be taken to be within `limit`, if it cannot."""
+        if np.isinf(self.total):
+            return "cannot be checked, since too few runs could be held out; add runs"
+        worst = self.total if coordinates else self._of_quantities()
+        if worst * self.margin <= limit:
+            return None
+        size = f"{worst:.1%} of the output's sd on runs that it had not seen"
+        if worst <= limit:
+            size += f", and on further ones it may err by {worst * self.margin:.1%}"
+        remedy = "add runs or try another kind of surrogate"
+        if self.truncation > self.surrogate:
+            remedy = "most of that is truncation, so keep more modes or add runs"
+        return f"errs by {size}, above max_error ({limit:.1%}); {remedy}"
+
     def summary(self) -> Tree:
         """The three figures by name."""
         return {"total": self.total, "surrogate": self.surrogate, "truncation": self.truncation}
@@ -59,6 +76,17 @@ class SurrogateError:
     def __repr__(self) -> str:
         figures = ", ".join(f"{name}={value:.3g}" for name, value in self.summary().items())
         return f"SurrogateError({figures})"
+
+    def _of_quantities(self) -> float:
+        """The error of values that may be in different units, so that none hides the others."""
+        moving = self.variance > 0
+        if len(moving) <= _FEW_VALUES:
+            return self.pointwise.max()
+        if len(moving) > _MOST_QUANTITIES or not moving.any():
+            return self.total
+        usual = np.quantile(self.variance[moving], 0.75, method="lower")
+        levelled = np.average(self.pointwise**2, weights=np.minimum(self.variance, usual))
+        return max(self.total, np.sqrt(levelled))
 
     def _relative(self, squared: Array) -> float:
         if np.isinf(squared).any():
@@ -71,30 +99,17 @@ def fold_of_each(x: Array, block: int) -> Array:
     if block > 1:
         group = np.arange(len(x)) // block
     else:
-        group = np.unique(x, axis=0, return_inverse=True)[1].ravel()
+        rounded = np.round((x - x[0]) / np.maximum(np.ptp(x, axis=0), 1e-300), 7)
+        group = np.unique(rounded, axis=0, return_inverse=True)[1].ravel()
     order = np.random.default_rng(0).permutation(group.max() + 1)
     return order[group] % (5 if len(x) >= 200 else 10)
 
 
-def cross_validate(predict: Callable[[Array], Array], folds: Array, size: int) -> Array:
-    """Predictions (n, size) from `predict(unseen)`, which learns from all the other runs."""
-    predicted = np.full((len(folds), size), np.nan)
-    if not folds.any():
-        return predicted
-    for fold in np.unique(folds):
-        try:
-            predicted[folds == fold] = predict(folds == fold)
-        except InputError:
-            # The runs are only just enough for this surrogate, so its error cannot be measured.
-            return np.full_like(predicted, np.nan)
-    return predicted
-
-
 def mean_square(residuals: Ensemble, weights: Array) -> Array:
-    """The weighted mean square (m,) of residuals, with no offset."""
+    """The weighted mean square (m,) of residuals, with no offset. Weights sum to 1."""
     if len(residuals) < _FEWEST_UNSEEN:
         return np.full(residuals.size, np.inf)
-    scaled = np.sqrt(weights / weights.sum())[:, None] * residuals.factors
+    scaled = np.sqrt(weights)[:, None] * residuals.factors
     return np.nan_to_num(
         Ensemble(scaled, residuals.basis).sum_of_squares(), nan=np.inf, posinf=np.inf
     )

@@ -1,7 +1,7 @@
 """The contract of an analysis, a statistic of a model's outputs."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
@@ -59,4 +59,7 @@ class Analysis(Plugin):
         """Analyse a fitted surrogate under its prior, or runs that were made elsewhere."""
         response = subject if isinstance(subject, Response) else Response.of_surrogate(subject)
         self.check(response.source)
-        return self.analyse(response, np.random.default_rng(seed))
+        found, fitted = self.analyse(response, np.random.default_rng(seed)), response.surrogate
+        if fitted and fitted.error and (doubt := fitted.error.doubt(fitted.surrogate.max_error)):
+            return replace(found, doubts=(f"the surrogate {doubt}", *found.doubts))
+        return found

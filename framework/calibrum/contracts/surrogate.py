@@ -31,6 +31,8 @@ class Spectrum:
     """The degree (p, d) of each term in each input, if terms are products over the inputs."""
     terms: Callable[[Array], Array] | None = None
     """Points (k, d) to the values (k, p) of the terms."""
+    family: str = ""
+    """Tells apart the sets of terms of one surrogate, if equal degrees can mean different ones."""
 
 
 class Predictor(ABC):
@@ -55,6 +57,10 @@ class Predictor(ABC):
         fitting again.
         """
         return None
+
+    def needs_refits(self) -> bool:
+        """Whether `held_out` would flatter it, as when its settings were tuned to a few runs."""
+        return False
 
     def run_weights(self) -> Array | None:
         """The share (n,) of the prior that each training run stands for, if they differ."""

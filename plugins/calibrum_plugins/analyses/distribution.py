@@ -7,6 +7,7 @@ from pydantic import Field
 from scipy.special import bdtr
 
 from calibrum import Array, Response, Statistics, Tree, varies
+from calibrum_plugins.analyses.levels import level_doubts
 from calibrum_plugins.analyses.sampling import SamplingAnalysis, Z, with_intervals
 
 
@@ -32,14 +33,24 @@ class Quantiles(SamplingAnalysis):
             for level, (low, high) in bounds.items():
                 rank, part = divmod(level * (count - 1), 1)
                 below, above = block[:, int(rank)], block[:, int(rank) + 1]
-                found[f"q{'0' * (level < 0.1)}{100 * level:.10g}"] = (
+                found[_label(level)] = (
                     below + part * (above - below),
                     block[:, low - 1].copy() if low > 0 else missing,
                     block[:, high].copy() if high < count else missing,
                 )
             return with_intervals(**found)
 
-        return Statistics(ensemble.map(of_block))
+        maps = ensemble.map(of_block)
+        doubts = [
+            doubt
+            for level in self.levels
+            for doubt in level_doubts(response, _label(level), maps[_label(level)], level)
+        ]
+        return Statistics(maps, doubts=tuple(doubts))
+
+
+def _label(level: float) -> str:
+    return f"q{'0' * (level < 0.1)}{100 * level:.10g}"
 
 
 class Density(SamplingAnalysis):

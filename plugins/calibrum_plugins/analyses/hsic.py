@@ -53,7 +53,7 @@ def _coordinates(ensemble: Ensemble) -> Array:
     mean = Ensemble(centre[None], ensemble.basis, ensemble.offset).values()
     rows = ensemble.factors - centre
     if ensemble.basis is not None:
-        rows = rows @ np.linalg.qr(ensemble.basis.T, mode="r").T
+        rows = rows @ np.transpose(np.linalg.qr(ensemble.basis.T, mode="r"))
     return rows if varies(np.abs(mean).max(), np.vdot(rows, rows) / len(rows)) else 0 * rows
 
 

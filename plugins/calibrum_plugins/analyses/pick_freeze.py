@@ -14,6 +14,8 @@ import numpy as np
 from calibrum import Array, Ensemble
 from calibrum_plugins.analyses.sampling import Z
 
+_VALUES_AT_ONCE = 2**19
+
 
 @dataclass(frozen=True)
 class Variances:
@@ -27,6 +29,8 @@ class Variances:
     """Shape (m,)."""
     margins: Array | None = None
     """Half the 95% interval (parts,) of each index aggregated over the m values."""
+    local_margins: Array | None = None
+    """The same (parts, m) for the index of each value."""
 
 
 def estimate(
@@ -45,7 +49,7 @@ def estimate(
             by_value.append(products.mean(axis=0))
             by_block.append(products.sum(axis=1))
         else:
-            by_value.append(np.vecdot(basis, left.T @ right @ basis, axis=0) / len(left))
+            by_value.append(np.einsum("rm,rm->m", basis, left.T @ right @ basis) / len(left))
             by_block.append(np.vecdot(left @ metric, right))
     count, terms = len(runs), np.array(by_block)
     resampled = np.empty((len(terms), resamples))
@@ -58,6 +62,21 @@ def estimate(
         margins = Z * (parts / whole).std(axis=1, ddof=1)
     mean = Ensemble(centre[None], basis, ensemble.offset).values()[0]
     return Variances(*_combine(np.array(by_value), factors), mean, margins)
+
+
+def local_margins(values: Array, found: Variances, factors: int, second: bool) -> Array:
+    """Half the 95% interval (parts, m) of each value's indices, by the delta method."""
+    runs = values.reshape(-1, (2 if second else 1) * factors + 2, values.shape[1]).swapaxes(0, 1)
+    count, margins = runs.shape[1], np.empty_like(found.parts)
+    step = max(1, _VALUES_AT_ONCE // (count * len(margins)))
+    for start in range(0, values.shape[1], step):
+        some = slice(start, start + step)
+        sides = _products(runs[..., some] - found.mean[some], factors)
+        parts, whole = _combine(np.array([left * right for left, right in sides]), factors)
+        with np.errstate(all="ignore"):
+            parts -= (found.parts[:, some] / found.whole[some])[:, None] * whole
+            margins[:, some] = Z * parts.std(axis=1, ddof=1) / found.whole[some] / np.sqrt(count)
+    return margins
 
 
 def _products(runs: Array, factors: int) -> Iterator[tuple[Array, Array]]:

@@ -6,69 +6,50 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field, field_validator
-from scipy.special import bdtr
 
 from calibrum import Array, Ensemble, InputError, Response, Statistics
+from calibrum_plugins.analyses.levels import level_doubts
 from calibrum_plugins.analyses.sampling import SamplingAnalysis, Z
 
 _VALUES_IN_CACHE = 2**18
-_IMPLAUSIBLE = 1e-4
 
 
 class _Probability(SamplingAnalysis):
     @abstractmethod
-    def _counts(self, ensemble: Ensemble) -> dict[str, Array]:
-        """How many realisations (m,) show each event."""
+    def _levels(self) -> tuple[np.ufunc, list[float]]:
+        """The comparison that is counted, and the levels that it is made with."""
+
+    @abstractmethod
+    def _events(self, shares: Array) -> dict[str, Array]:
+        """The probability (m,) of each event, from the shares (levels, m) of true comparisons."""
 
     def analyse(self, response: Response, rng: np.random.Generator) -> Statistics:
         ensemble = response.draws(rng, self.samples)[1]
-        count = len(ensemble)
-        shares = {event: hits / count for event, hits in self._counts(ensemble).items()}
-        # Wilson's interval stays honest when an event was seen never, or always.
-        bounds = [
-            {
-                event: np.clip(
-                    (
-                        p
-                        + z * z / (2 * count)
-                        + z * np.sqrt((p * (1 - p) + z * z / (4 * count)) / count)
-                    )
-                    / (1 + z * z / count),
-                    0,
-                    1,
-                )
-                for event, p in shares.items()
-            }
+        compare, levels = self._levels()
+        shares = _count(ensemble, compare, levels) / len(ensemble)
+        events = self._events(shares)
+        low, high = (
+            {event: _wilson(share, len(ensemble), z) for event, share in events.items()}
             for z in (-Z, Z)
-        ]
+        )
         maps = {
-            "probability": shares,
-            "ci_low": {"probability": bounds[0]},
-            "ci_high": {"probability": bounds[1]},
+            "probability": events,
+            "ci_low": {"probability": low},
+            "ci_high": {"probability": high},
         }
-        return Statistics(maps, doubts=self._against_runs(response, *bounds))
+        doubts = [
+            doubt
+            for level, share in zip(levels, shares, strict=True)
+            if np.isfinite(level)
+            for doubt in level_doubts(response, _label(level), level, share, compare)
+        ]
+        return Statistics(maps, doubts=tuple(doubts))
 
-    def _against_runs(
-        self, response: Response, low: dict[str, Array], high: dict[str, Array]
-    ) -> tuple[str, ...]:
-        """A small error in the values can be a large one here, as at a depth that is often 0."""
-        design = response.source.design
-        if not (response.surrogate and design and design.representative):
-            return ()
-        runs = response.drawn_runs()[1]
-        doubts = []
-        for event, hits in self._counts(runs).items():
-            far = np.flatnonzero(np.abs(hits - len(runs) * (low[event] + high[event]) / 2) > 1)
-            too_few = bdtr(hits[far], len(runs), low[event][far])
-            too_many = bdtr(len(runs) - hits[far], len(runs), 1 - high[event][far])
-            wrong = int((np.minimum(too_few, too_many) < _IMPLAUSIBLE).sum())
-            if wrong > 0.01 * runs.size:
-                doubts.append(
-                    f"the surrogate's probability for {event} disagrees with the share of the runs "
-                    f"themselves at {wrong} of {runs.size} values; move the threshold off a value "
-                    "that the output often takes, or analyse the runs with no surrogate"
-                )
-        return tuple(doubts)
+
+def _wilson(share: Array, count: int, z: float) -> Array:
+    """One end of Wilson's interval, which stays honest when an event was seen never, or always."""
+    shift = z * z / (2 * count) + z * np.sqrt((share * (1 - share) + z * z / (4 * count)) / count)
+    return np.clip((share + shift) / (1 + z * z / count), 0, 1)
 
 
 class Exceedance(_Probability):
@@ -82,9 +63,11 @@ class Exceedance(_Probability):
     def _listed(cls, given: object) -> object:
         return [given] if isinstance(given, int | float) else given
 
-    def _counts(self, ensemble: Ensemble) -> dict[str, Array]:
-        counts = _count(ensemble, np.greater, self.thresholds)
-        return dict(zip(map(_label, self.thresholds), counts, strict=True))
+    def _levels(self) -> tuple[np.ufunc, list[float]]:
+        return np.greater, self.thresholds
+
+    def _events(self, shares: Array) -> dict[str, Array]:
+        return dict(zip(map(_label, self.thresholds), shares, strict=True))
 
 
 class Intervals(_Probability):
@@ -100,11 +83,12 @@ class Intervals(_Probability):
             raise InputError(f"each edge must be above the one before, found {edges}")
         return edges
 
-    def _counts(self, ensemble: Ensemble) -> dict[str, Array]:
+    def _levels(self) -> tuple[np.ufunc, list[float]]:
+        return np.less, self.edges
+
+    def _events(self, shares: Array) -> dict[str, Array]:
         labels = [f"{_label(low)} to {_label(high)}" for low, high in pairwise(self.edges)]
-        return dict(
-            zip(labels, np.diff(_count(ensemble, np.less, self.edges), axis=0), strict=True)
-        )
+        return dict(zip(labels, np.diff(shares, axis=0), strict=True))
 
 
 def _label(level: float) -> str:

@@ -1,5 +1,6 @@
 """Sobol indices: the share of an output's variance that each input causes."""
 
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -18,7 +19,7 @@ from calibrum import (
     Tree,
     varies,
 )
-from calibrum_plugins.analyses.pick_freeze import Variances, estimate
+from calibrum_plugins.analyses.pick_freeze import Variances, estimate, local_margins
 from calibrum_plugins.designs.factors import independent_factors
 from calibrum_plugins.designs.saltelli import Saltelli, pairs, swaps
 
@@ -96,8 +97,11 @@ class SobolIndices(Analysis):
         second = design.second and self.second is not False
         if design.second and not second:
             values = values.reshape(len(points), size, -1)[:, [*range(factors + 1), -1]]
-        ensemble = Ensemble(values.reshape(-1, values.shape[-1]))
-        return estimate(ensemble, factors, second, self.resamples, rng)
+        values = values.reshape(-1, values.shape[-1])
+        found = estimate(Ensemble(values), factors, second, self.resamples, rng)
+        if values.shape[1] == 1:
+            return found
+        return replace(found, local_margins=local_margins(values, found, factors, second))
 
 
 def _of_chaos(expansion: Expansion, factors: dict[str, Array], second: bool) -> Variances:
@@ -124,7 +128,12 @@ def _statistics(found: Variances, names: list[str], response: Response) -> Stati
     if found.margins is not None:
         summary["ci_low"] = _named((overall - found.margins).tolist(), names)
         summary["ci_high"] = _named((overall + found.margins).tolist(), names)
-    return Statistics(_named(found.parts / np.where(resolved, found.whole, np.nan), names), summary)
+    indices = found.parts / np.where(resolved, found.whole, np.nan)
+    maps = _named(indices, names)
+    if found.local_margins is not None:
+        maps["ci_low"] = _named(indices - found.local_margins, names)
+        maps["ci_high"] = _named(indices + found.local_margins, names)
+    return Statistics(maps, summary)
 
 
 def _named(indices: Any, names: list[str]) -> Tree:

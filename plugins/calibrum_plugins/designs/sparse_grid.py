@@ -66,7 +66,8 @@ class SparseGrid(Design):
         if self.runs:
             nodes = _grow(Grid(prior), evaluate, min(self.runs - self._checks, _MOST_NODES))
             points = np.vstack([points[: self._checks], Grid(prior).points(nodes)])
-        return Layout(points, details={"checks": self._checks})
+        drawn = np.arange(len(points)) < self._checks
+        return Layout(points, drawn, details={"checks": self._checks})
 
     @property
     def _checks(self) -> int:
@@ -120,9 +121,9 @@ def _wish_list(surpluses: dict[Block, float], dimension: int) -> Iterator[Block]
     guided = iter(sorted(promise, key=lambda block: (-promise[block], len(block))))
     blind = iter(sorted(promise, key=len))
     for turn in count(len(surpluses)):
-        if (block := next(guided if turn % (_GUIDED_PER_BLIND + 1) else blind, None)) is None:
+        if (chosen := next(guided if turn % (_GUIDED_PER_BLIND + 1) else blind, None)) is None:
             return
-        yield block
+        yield chosen
 
 
 def _missing(block: Block, known: dict[Block, float]) -> list[Block]:

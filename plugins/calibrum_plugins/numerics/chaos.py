@@ -19,15 +19,20 @@ class Axis:
     """One input as the standardised variable of its polynomials.
 
     That is the input's logarithm, under a log prior that this makes nearly symmetric. Otherwise
-    it is the input itself, or its normal score if a tail is too heavy for polynomials.
+    it is the input itself, or its normal score if a tail is too heavy for polynomials. `bounded`
+    squeezes an input that has a tail into an interval, on which no polynomial can run away.
     """
 
-    def __init__(self, marginal: Marginal) -> None:
+    def __init__(self, marginal: Marginal, bounded: bool = False) -> None:
         self.marginal = marginal
         self._straighten: Callable[[Array], Array]
         with np.errstate(all="ignore"):
             x = marginal.from_normal(SCORES)
-            if marginal.logarithmic and abs(_skewness(np.log(x))) < 1 and _light_tailed(np.log(x)):
+            if bounded and has_tail(marginal):
+                self._straighten, raw = self._squeezed, np.tanh(SCORES / 2)
+            elif (
+                marginal.logarithmic and abs(_skewness(np.log(x))) < 1 and _light_tailed(np.log(x))
+            ):
                 self._straighten, raw = np.log, np.log(x)
             elif _light_tailed(x):
                 self._straighten, raw = np.asarray, x
@@ -43,6 +48,17 @@ class Axis:
         """The variable at values of the input."""
         return (self._straighten(x) - self._centre) / self._spread
 
+    def _squeezed(self, x: Array) -> Array:
+        return np.tanh(self.marginal.to_normal(x) / 2)
+
+
+def has_tail(marginal: Marginal) -> bool:
+    """Whether an input can lie far beyond all of a thousand runs."""
+    with np.errstate(all="ignore"):
+        x = marginal.from_normal(np.array([-6.0, -3.0, 3.0, 6.0]))
+        x = np.log(x) if marginal.logarithmic else x
+    return not x[3] - x[0] < 1.2 * (x[2] - x[1])
+
 
 def _skewness(values: Array) -> float:
     centred = values - WEIGHTS @ values
@@ -57,15 +73,15 @@ def _light_tailed(values: Array) -> bool:
 class Variables:
     """The inputs of a prior as the variables of its chaos. `variables_of` caches them."""
 
-    def __init__(self, prior: Prior) -> None:
-        self.prior = prior
+    def __init__(self, prior: Prior, bounded: bool = False) -> None:
+        self.prior, self.bounded = prior, bounded
         self.axes: list[Axis] = []
         for marginal in prior.axes:
             last = self.axes[-1] if self.axes else None
             same = last and (
                 last.marginal is marginal or (not marginal.vector and last.marginal == marginal)
             )
-            self.axes.append(last if last and same else Axis(marginal))
+            self.axes.append(last if last and same else Axis(marginal, bounded))
 
     def standardise(self, points: Array) -> Array:
         """The variables (n, d) at points (n, d)."""
@@ -104,10 +120,15 @@ class Chaos(Predictor):
 
     @classmethod
     def of(
-        cls, prior: Prior, indices: Array, coefficients: Array, unseen: Array | None = None
+        cls,
+        prior: Prior,
+        indices: Array,
+        coefficients: Array,
+        unseen: Array | None = None,
+        bounded: bool = False,
     ) -> "Chaos":
         """The expansion in a prior's own polynomials, with degrees `indices` (p, d)."""
-        variables = variables_of(prior)
+        variables = variables_of(prior, True) if bounded else variables_of(prior)
         return cls(variables, variables.basis(indices), coefficients, unseen)
 
     def predict(self, points: Array) -> Array:
@@ -120,6 +141,7 @@ class Chaos(Predictor):
             self.coefficients,
             self.basis.indices,
             lambda points: self.basis.values(self.variables.standardise(points)),
+            "bounded" if self.variables.bounded else "",
         )
 
     def held_out(self) -> Array | None:
@@ -129,4 +151,5 @@ class Chaos(Predictor):
         return {"terms": len(self.basis), "degree": int(self.basis.indices.sum(axis=1).max())}
 
     def state(self) -> Tree:
-        return {"indices": self.basis.indices, "coefficients": self.coefficients}
+        state = {"indices": self.basis.indices, "coefficients": self.coefficients}
+        return {**state, "bounded": True} if self.variables.bounded else state

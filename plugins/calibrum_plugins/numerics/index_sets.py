@@ -37,8 +37,8 @@ def _within(dimension: int, costs: Array, limit: int) -> Array:
         steps.append((parent.astype(np.int32), degree.astype(np.int8)))
     indices = np.empty((len(spent), dimension), dtype=np.int8)
     rows = np.arange(len(spent))[::-1]
-    for axis, (parent, degree) in reversed(list(enumerate(steps))):
-        indices[:, axis], rows = degree[rows], parent[rows]
+    for axis, (parents, degrees) in reversed(list(enumerate(steps))):
+        indices[:, axis], rows = degrees[rows], parents[rows]
     return indices[np.argsort(indices.sum(axis=1), kind="stable")]
 
 

@@ -157,7 +157,7 @@ class Process:
 
     @cached_property
     def left_out(self) -> tuple[Array, Array]:
-        """Each run's outputs minus their prediction from the others (n, m), and its variance (n,)."""
+        """Each run's outputs minus their prediction from the rest (n, m), and its variance (n,)."""
         variances = 1 / lapack.dpotri(self._factor, lower=True)[0].diagonal()
         return self.weights * variances[:, None], variances
 
@@ -174,7 +174,7 @@ class Process:
 
 def narrowed(y: Array) -> Array:
     """Outputs (n, m) in at most n columns, with the same marginal likelihood."""
-    return np.linalg.qr(y.T, mode="r").T if y.shape[1] > len(y) else y
+    return np.transpose(np.linalg.qr(y.T, mode="r")) if y.shape[1] > len(y) else y
 
 
 def _affine(points: Array) -> Array:

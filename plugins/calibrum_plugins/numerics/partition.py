@@ -4,7 +4,7 @@ The difference between two children and their parent is a multi-wavelet detail. 
 if that detail lowers the leave-one-out error.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import comb
 
 import numpy as np
@@ -28,6 +28,8 @@ class Element:
     """Shape (p, m); terms that the runs cannot support are zero."""
     error: float
     """The box's probability times its mean squared leave-one-out residual."""
+    worst: int
+    """The run with the largest residual."""
 
     @property
     def probability(self) -> float:
@@ -61,6 +63,10 @@ class Partitioner:
         ones = np.ones(self.unit.shape[1])
         return self._split(self._fit(0 * ones, ones, np.arange(len(self.unit))))
 
+    def is_rough(self, element: Element) -> bool:
+        """Whether an element misses the tolerance, and can still be halved."""
+        return element.error > self.tolerance**2 and bool(self.can_cut(element).any())
+
     def can_cut(self, element: Element) -> Array:
         """The inputs (d,) along which an element is not yet at the depth limit."""
         return element.high - element.low > 2.0**-self.depth
@@ -73,7 +79,7 @@ class Partitioner:
         degrees = self.basis.indices
         energy = np.square(parent.coefficients).sum(axis=1) @ degrees**2
         axes = np.argsort(-energy, kind="stable")
-        axes = axes[((smaller >= 2) & self.can_cut(parent))[axes]][:_AXES_TRIED]
+        axes = axes[((smaller > 0) & self.can_cut(parent))[axes]][:_AXES_TRIED]
         halves = {int(axis): self._halve(parent, axis, upper[:, axis]) for axis in axes}
         if halves:
             axis = min(halves, key=lambda axis: sum(half.error for half in halves[axis]))
@@ -82,13 +88,15 @@ class Partitioner:
                 return left + right, [axis, *left_cuts, *right_cuts]
         return [parent], [-1]
 
-    def _halve(self, parent: Element, axis: int, upper: Array) -> tuple[Element, Element]:
+    def _halve(self, parent: Element, axis: int, upper: Array) -> list[Element]:
         low, high = parent.low.copy(), parent.high.copy()
         low[axis] = high[axis] = (low[axis] + high[axis]) / 2
-        return (
+        halves = (
             self._fit(parent.low, high, parent.rows[~upper]),
             self._fit(low, parent.high, parent.rows[upper]),
         )
+        # One run has no error of its own to show, so its half is taken to be as bad as the whole.
+        return [h if len(h.rows) > 1 else replace(h, error=parent.error / 2) for h in halves]
 
     def _fit(self, low: Array, high: Array, rows: Array) -> Element:
         """Least squares at the degree with the lowest leave-one-out error."""
@@ -100,14 +108,18 @@ class Partitioner:
         sizes = sizes[np.minimum.accumulate(np.abs(r.diagonal()))[sizes - 1] > 1e-8]
         r, projections = r[: sizes[-1], : sizes[-1]], q.T @ y
         inverse = np.linalg.inv(r)
-        best = (np.inf, 1)
+        best, reach = (np.inf, 1), np.square(np.ptp(y, axis=0)).sum() / 8 or 1
         for size in sizes:
             residuals = y - q[:, :size] @ projections[:size]
             slack = np.maximum(1 - np.square(q[:, :size]).sum(axis=1), 1e-12)
             error = np.mean(np.square(residuals).sum(axis=1) / slack**2)
             # This factor counts against a fit that must reach into parts of the box with no runs.
-            best = min(best, (error * (1 + np.square(inverse[:size, 1:size]).sum()), size))
+            error *= 1 + np.square(inverse[:size, 1:size]).sum()
+            # An inexact fit that swings far beyond its runs is following a jump, not a slope.
+            swing = np.square(inverse[1:size, :size] @ projections[:size]).sum()
+            best = min(best, (error * max(1, swing / reach) ** 2, size))
         error, size = best
         coefficients = np.zeros((len(self.basis), y.shape[1]))
         coefficients[:size] = inverse[:size, :size] @ projections[:size]
-        return Element(low, high, rows, coefficients, float(np.prod(high - low) * error))
+        worst = rows[np.square(y - q[:, :size] @ projections[:size]).sum(axis=1).argmax()]
+        return Element(low, high, rows, coefficients, float(np.prod(high - low) * error), worst)

@@ -162,7 +162,7 @@ def expand_on_grid(
         coefficients[tensor] += grid.surplus(block, y[tensor] - y[used[0]], projection)
     coefficients[used[0]] += y[used[0]]
     indices, coefficients = grid.numbers(nodes), coefficients[used]
-    kept = coefficients.any(axis=1) & (allowed(indices) if allowed else True)
+    kept: Array = np.any(coefficients, axis=1) & (allowed(indices) if allowed else True)
     kept[0] = True
     indices, coefficients = indices[kept], coefficients[kept]
     unseen = np.full_like(y, np.nan)

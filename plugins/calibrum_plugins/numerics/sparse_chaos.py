@@ -47,8 +47,8 @@ def search(
     first: Array,
     allowed: Callable[[Array], Array],
     rounds: int,
-) -> tuple[Array, Array]:
-    """Indices (k, d) and coefficients (k, m) of one basis for outputs y (n, m) at variables t.
+) -> tuple[Array, Array, float]:
+    """Indices (k, d), coefficients (k, m) and score of one basis for y (n, m) at variables t.
 
     `weights` (m,) scale the outputs against each other. `first` are the opening candidates, and
     `allowed` says which further indices may be tried.
@@ -82,7 +82,7 @@ def search(
         )[0]
         ranks, size = np.arange(len(candidates)), max(_CHEAP_RANKS, len(indices) / 6)
     coefficients[0] += mean
-    return indices, coefficients
+    return indices, coefficients, best
 
 
 def _ranks_by_simplicity(indices: Array) -> Array:

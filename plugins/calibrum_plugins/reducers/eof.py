@@ -57,7 +57,7 @@ class Modes(Reduction):
             kept = np.flatnonzero(energies > _NEGLIGIBLE * energies[-1])[-rank:]
             modes = (axes[:, kept] / np.sqrt(energies[kept])).T @ seen
             mixtures[unseen] = held - held @ self.gram @ modes.T @ modes
-        total = max(np.vdot(mixtures @ self.gram, mixtures), 0) / count
+        total = max(float(np.vdot(mixtures @ self.gram, mixtures)), 0) / count
         if outputs.size > _LARGE_FIELD:
             mixtures = np.random.default_rng(0).standard_normal((32, count)) @ mixtures
         squares = [np.square(mixtures @ b).sum(axis=0) for _, b in _centred(outputs, self.mean)]

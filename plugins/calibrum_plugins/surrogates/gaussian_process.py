@@ -1,6 +1,6 @@
 """The Gaussian-process surrogate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -14,34 +14,41 @@ _MOST_RUNS = 10_000
 _MOST_SEPARATE_OUTPUTS = 8
 _FIRST_LOOK_RUNS = 150
 _TUNING_RUNS = 800
+_OTHER_UNITS = 30
+_FAIR_RUNS = 500
+"""From this many runs on, tuning no longer fits the left-out errors themselves."""
 
 
 class GaussianProcess(Surrogate):
     """Kriging with a length for each input, a linear trend and fitted noise, for up to 10,000 runs.
 
-    It gives a predictive variance. Up to 8 outputs get a process each; more share one.
+    It gives a predictive variance.
     """
 
     kernel: KernelName | Literal["auto"] = "auto"
     """`auto` takes the likelier of the squared-exponential and Matern 5/2 kernels."""
+    shared: bool | None = None
+    """Tune one process for all outputs, which is faster. By default, if there are more than 8."""
 
     def learn(self, prior: Prior, x: Array, y: Array) -> Predictor:
         if len(x) > _MOST_RUNS:
             raise InputError(
                 f"the gp surrogate takes at most {_MOST_RUNS:,} runs, not {len(x):,}; use pce"
             )
-        scaled = prior.to_scaled(x)
+        # A run that is repeated exactly adds nothing, and would pass for a perfect prediction.
+        kept, rows = _distinct(np.c_[x, y])
+        scaled, y = prior.to_scaled(x[kept]), y[kept]
         centre, spread = scaled.mean(axis=0), _positive(scaled.std(axis=0))
         inputs = (scaled - centre) / spread
-        parts = np.split(y, y.shape[1], axis=1) if y.shape[1] <= _MOST_SEPARATE_OUTPUTS else [y]
-        processes, means = [], y.mean(axis=0)
-        for part in parts:
+        shared = y.shape[1] > _MOST_SEPARATE_OUTPUTS if self.shared is None else self.shared
+        processes = []
+        for part in [y] if shared else np.split(y, y.shape[1], axis=1):
             centred = part - part.mean(axis=0)
-            covariance = self._tune(inputs, narrowed(centred))
-            processes.append(
-                Process(covariance, inputs, centred, np.full(len(x), covariance.noise))
-            )
-        return Kriging(prior, centre, spread, means, processes)
+            target = centred if self.reducer else centred * _levelled(centred)
+            covariance = self._tune(inputs, narrowed(target))
+            noise = np.full(len(y), covariance.noise)
+            processes.append(Process(covariance, inputs, centred, noise))
+        return Kriging(prior, centre, spread, y.mean(axis=0), processes, rows=rows)
 
     def restore(self, prior: Prior, state: Tree) -> Predictor:
         processes = [
@@ -89,6 +96,8 @@ class Kriging(Predictor):
     processes: list[Process]
     basis: Array | None = None
     knee: float = np.inf
+    rows: Array | slice = field(default_factory=lambda: slice(None))
+    """The processes' row for each training run."""
 
     def predict(self, points: Array) -> Array:
         inputs = self._inputs(points)
@@ -102,7 +111,11 @@ class Kriging(Predictor):
         )
 
     def held_out(self) -> Array:
-        return self._outputs(np.hstack([p.y - p.left_out[0] for p in self.processes]))
+        return self._outputs(np.hstack([p.y - p.left_out[0] for p in self.processes]))[self.rows]
+
+    def needs_refits(self) -> bool:
+        x = self.processes[0].x
+        return len(x) < _FAIR_RUNS or len(np.unique(x, axis=0)) < len(x)
 
     def state(self) -> Tree:
         processes = {
@@ -138,6 +151,20 @@ def stretch(vectors: Array, knee: float) -> Array:
     """The inverse of `squeeze`."""
     size = np.clip(np.linalg.norm(vectors, axis=-1, keepdims=True) / knee, 1e-30, 100)
     return vectors * (np.sinh(size) / size)
+
+
+def _distinct(runs: Array) -> tuple[Array, Array]:
+    """The first of each distinct row, in their order, and every row's place among those."""
+    places: dict[bytes, int] = {}
+    rows = np.array([places.setdefault(run.tobytes(), len(places)) for run in runs])
+    return np.unique(rows, return_index=True)[1], rows
+
+
+def _levelled(y: Array) -> Array:
+    """Factors (m,) that keep a few outputs in far larger units from deciding the lengths."""
+    spread = y.std(axis=0)
+    usual = np.quantile(spread, 0.75, method="lower") or spread.max()
+    return np.where(spread > _OTHER_UNITS * usual, usual / _positive(spread), 1)
 
 
 def _positive(spread: Array) -> Array:

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from calibrum import Array, Design, InputError, Prior, Surrogate, Tree
 from calibrum_plugins.numerics import index_sets, sparse_chaos
-from calibrum_plugins.numerics.chaos import Chaos, balance, variables_of
+from calibrum_plugins.numerics.chaos import Chaos, Variables, balance, has_tail, variables_of
 from calibrum_plugins.numerics.lasso import weighted_least_squares
 from calibrum_plugins.numerics.polynomials import MAX_DEGREE
 from calibrum_plugins.numerics.smolyak import expand_on_grid, require_grid
@@ -44,11 +44,22 @@ class PolynomialChaos(Surrogate):
         if self.method == "projection":
             return expand_on_grid(prior, x, y, self._allows, projection=True)
         variables = variables_of(prior)
-        t = variables.standardise(x)
-        whole = None if self.degree is None else self._whole_basis(prior, len(x))
-        if whole is not None and self.method == "least-squares":
-            terms = variables.basis(whole).values(t)
+        if self.method == "least-squares":
+            whole = self._whole_basis(prior, len(x))
+            terms = variables.basis(whole).values(variables.standardise(x))
             return Chaos.of(prior, whole, weighted_least_squares(terms, y, np.ones(len(y))))
+        fits = [self._select(variables, x, y)]
+        if self.degree is None and any(map(has_tail, prior.axes)):
+            fits.append(self._select(variables_of(prior, True), x, y))
+        return min(fits, key=lambda fit: fit[1])[0]
+
+    def restore(self, prior: Prior, state: Tree) -> Chaos:
+        return Chaos.of(prior, **state)
+
+    def _select(self, variables: Variables, x: Array, y: Array) -> tuple[Chaos, float]:
+        """A sparse expansion, and the mean logarithm of its estimated squared errors."""
+        prior, t = variables.prior, variables.standardise(x)
+        whole = None if self.degree is None else self._whole_basis(prior, len(x))
         if whole is not None and len(whole) * len(x) <= sparse_chaos.MOST_VALUES:
             first, rounds = whole, 2 if len(whole) > len(x) else 1
         else:
@@ -57,18 +68,18 @@ class PolynomialChaos(Surrogate):
         weights = np.ones(y.shape[1]) if self.reducer else balance(y)
         shared = self.reducer or y.shape[1] > _MOST_SEPARATE if self.shared is None else self.shared
         groups = [slice(None)] if shared else [slice(j, j + 1) for j in range(y.shape[1])]
-        fits = [
-            sparse_chaos.search(variables, t, y[:, g], weights[g], first, self._allows, rounds)
-            for g in groups
-        ]
-        indices, position = index_sets.distinct(np.vstack([fit[0] for fit in fits]))
+        chosen, parts, scores = zip(
+            *(
+                sparse_chaos.search(variables, t, y[:, g], weights[g], first, self._allows, rounds)
+                for g in groups
+            ),
+            strict=True,
+        )
+        indices, position = index_sets.distinct(np.vstack(chosen))
         coefficients = np.zeros((len(indices), y.shape[1]))
-        for group, (_, part) in zip(groups, fits, strict=True):
+        for group, part in zip(groups, parts, strict=True):
             coefficients[position[: len(part)], group], position = part, position[len(part) :]
-        return Chaos.of(prior, indices, coefficients)
-
-    def restore(self, prior: Prior, state: Tree) -> Chaos:
-        return Chaos.of(prior, **state)
+        return Chaos(variables, variables.basis(indices), coefficients), float(np.mean(scores))
 
     def _allows(self, indices: Array) -> Array:
         if self.degree is None:
