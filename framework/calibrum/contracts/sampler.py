@@ -10,6 +10,7 @@ import numpy as np
 
 from calibrum import diagnostics
 from calibrum.arrays import Array
+from calibrum.errors import CalibrumError
 from calibrum.options import Plugin
 from calibrum.prior import Prior
 
@@ -27,6 +28,12 @@ class Chains:
     """The log marginal likelihood, from a sampler that estimates it."""
     doubts: tuple[str, ...] = ()
     """What the sampler knows to be wrong, and what to change. Any doubt withholds the verdict."""
+
+    def __post_init__(self) -> None:
+        if np.ndim(self.draws) != 3:
+            raise CalibrumError(
+                f"a sampler's draws must have shape (chain, draw, d), found {np.shape(self.draws)}"
+            )
 
     @property
     def flat(self) -> Array:

@@ -5,17 +5,20 @@ import numpy as np
 from calibrum import Array
 from calibrum_plugins.samplers.exploration import Population, explore
 from calibrum_plugins.samplers.markov import Kernel, MarkovSampler
+from calibrum_plugins.samplers.mixture import Mixture
+from calibrum_plugins.samplers.outskirts import outskirts
 from calibrum_plugins.samplers.target import Target, Walkers
 
 # The share of a new fit that rests on the first population, so that no refit forgets a mode.
 _FIRST_CLOUD_SHARE = 0.1
+_OUTSKIRTS_SHARE = 0.15
 
 
 class Auto(MarkovSampler):
     """Finds the posterior's modes by tempering and climbing, then samples with a fitted mixture."""
 
     def start(self, target: Target, chains: int, rng: np.random.Generator) -> Kernel:
-        return _Guided(explore(target, rng), chains)
+        return _Guided(explore(target, rng, persistent=True), chains)
 
     def _advice(self) -> str:
         return (
@@ -33,6 +36,9 @@ class _Guided:
         self._walkers = population.starts(chains)
         self._jumps = 1
         self._visited: list[Walkers] = []
+        self._outskirts: list[Walkers] = []
+        if self._moves.several:
+            self._cover_tails(population.walkers)
 
     def warm_up(self, steps: int) -> None:
         if self._visited:
@@ -63,4 +69,12 @@ class _Guided:
         weights = np.repeat(np.array([1 - share, share]) / sizes, sizes)
         self._moves.several = True
         self._moves.tails *= 2
-        self._walkers = self._moves.refit(visited.join(self._cloud), weights)[: len(self._walkers)]
+        visited = self._moves.refit(visited.join(self._cloud), weights)[: len(visited)]
+        self._walkers = visited[: len(self._walkers)]
+        self._cover_tails(visited[self._moves.rng.permutation(len(visited))[: len(self._cloud)]])
+
+    def _cover_tails(self, typical: Walkers) -> None:
+        moves = self._moves
+        self._outskirts = [*self._outskirts[-1:], outskirts(moves, typical)]
+        outer = moves.target.restate(Walkers.join(*self._outskirts))
+        moves.mixture = moves.mixture.blended(Mixture.fit(outer.positions), _OUTSKIRTS_SHARE)

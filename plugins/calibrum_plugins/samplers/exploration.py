@@ -4,9 +4,11 @@ Tempering favours wide modes, and can empty a narrow one that holds most of the 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from calibrum import Array
 from calibrum_plugins.samplers.climbing import climb, shape_of_peak
 from calibrum_plugins.samplers.coordinates import Coordinates
 from calibrum_plugins.samplers.mixture import Mixture
@@ -15,9 +17,13 @@ from calibrum_plugins.samplers.target import Target, Walkers
 from calibrum_plugins.samplers.tempering import temper
 
 _CLIMBS_AT_ONCE = 32
-_MOST_CLIMBS = 128
+_BRIEF_CLIMBS = 128
+_MOST_CLIMBS = 2048
+_ENOUGH_ARRIVALS = 7
+_MOST_REGIONS = 150
 _MOST_CANDIDATES = 1000
 _NEGLIGIBLE_SHARE = 1e-5
+_WAYPOINTS = np.array([0.02, 0.1, 0.27, 0.46, 0.71, 0.9, 0.98])
 
 
 @dataclass(frozen=True)
@@ -39,10 +45,13 @@ class Region:
         walkers = moves.settle(moves.refit(walkers))
         return cls(walkers, moves, moves.weigh(count)[0])
 
-    def covers(self, peak: Walkers) -> bool:
-        """Whether the mixture proposes a peak about as readily as it does these walkers."""
-        excess = self.moves.excess(self.walkers.join(self.moves.target.restate(peak)))
-        return bool(excess[-1] < np.quantile(excess[:-1], 0.9) + 2)
+    def covers(self, others: Walkers) -> Array:
+        """Which of some walkers (n,) the mixture proposes about as readily as it does its own."""
+        return self.moves.excess(self.moves.target.restate(others)) < self._limit
+
+    @cached_property
+    def _limit(self) -> float:
+        return float(np.quantile(self.moves.excess(self.walkers), 0.9)) + 2
 
 
 @dataclass(frozen=True)
@@ -65,13 +74,19 @@ class Population:
         return self.walkers[order[resample(weights, count, self.moves.rng)]]
 
 
-def explore(target: Target, rng: np.random.Generator, count: int | None = None) -> Population:
-    """Bring walkers from the prior to the posterior: by default 40 a dimension, or 1000."""
+def explore(
+    target: Target, rng: np.random.Generator, count: int | None = None, persistent: bool = False
+) -> Population:
+    """Bring walkers from the prior to the posterior: by default 40 a dimension, or 1000.
+
+    A `persistent` search costs more where there are several modes, and misses fewer.
+    """
     count = count or max(1000, 40 * target.prior.dimension)
     drawn = target.from_prior(count, rng)
     main = Region(*temper(target, drawn, count, rng))
-    regions, doubts = _search(main, drawn, rng)
-    moves = main.moves
+    search = _Search(main, drawn, rng)
+    (search.persistently if persistent else search.briefly)()
+    regions, doubts, moves = search.regions, search.doubts(), main.moves
     cloud = main.walkers.join(*(region.walkers for region in regions[1:]))
     log_evidence = main.log_mass
     if len(regions) == 1:
@@ -87,34 +102,104 @@ def explore(target: Target, rng: np.random.Generator, count: int | None = None) 
     return Population(walkers, cloud, moves, log_evidence, doubts)
 
 
-def _search(
-    main: Region, drawn: Walkers, rng: np.random.Generator
-) -> tuple[list[Region], tuple[str, ...]]:
-    """Climb from prior draws, in groups, until a group finds no new mode."""
-    target = main.moves.target.within(Coordinates.unbounded(main.moves.target.prior))
-    known = target.restate(main.walkers)
-    starts = target.restate(_hilltops_first(drawn))
-    covariance = np.atleast_2d(np.cov(known.positions.T))
-    # A lower peak could matter only by being far wider, and tempering keeps those.
-    lowest = np.median(known.log_density()) + np.log(_NEGLIGIBLE_SHARE)
-    regions = [main]
-    for first in range(0, min(len(starts), _MOST_CLIMBS), _CLIMBS_AT_ONCE):
-        peaks = climb(target, starts[first : first + _CLIMBS_AT_ONCE], covariance)
-        found = len(regions)
-        for index in np.argsort(-peaks.log_density()):
-            peak = peaks[[index]]
-            if peak.log_density()[0] > lowest and not any(r.covers(peak) for r in regions):
-                regions.append(Region.around(target, peak, rng))
-        masses = np.array([region.log_mass for region in regions])
-        new_share = np.exp(masses[found:] - np.logaddexp.reduce(masses)).sum()
-        if new_share < 1e-3:
-            return regions, ()
-    if len(starts) > _MOST_CLIMBS and new_share > 0.03:
-        return regions, (
-            f"the search was still finding new modes after {_MOST_CLIMBS} climbs, so some may be "
+class _Search:
+    """Climbs from draws of the prior, and keeps a region for each mode that they reach."""
+
+    def __init__(self, main: Region, drawn: Walkers, rng: np.random.Generator) -> None:
+        self.regions, self._rng = [main], rng
+        self._target = main.moves.target.within(Coordinates.unbounded(main.moves.target.prior))
+        known = self._target.restate(main.walkers)
+        self._starts = self._target.restate(_hilltops_first(drawn))
+        self._covariance = np.atleast_2d(np.cov(known.positions.T))
+        # A lower peak could matter only by being far wider, and tempering keeps those.
+        self._lowest = np.median(known.log_density()) + np.log(_NEGLIGIBLE_SHARE)
+        self._summits = known[:0]
+        self._arrivals = [np.inf]
+        """How many climbs have ended in each region. The first needed none."""
+        self._climbs = 0
+
+    def briefly(self) -> None:
+        """Climb until a group finds no new mode."""
+        while self._climb(_CLIMBS_AT_ONCE) and self._climbs < min(len(self._starts), _BRIEF_CLIMBS):
+            pass
+
+    def persistently(self) -> None:
+        """Climb until new modes have long stopped coming, and each has been reached often."""
+        wanted = _BRIEF_CLIMBS if self.regions[0].moves.several else _CLIMBS_AT_ONCE
+        while self._climbs < min(wanted, _MOST_CLIMBS) and len(self.regions) < _MOST_REGIONS:
+            if self._climb(min(max(self._climbs, _CLIMBS_AT_ONCE), 256)):
+                wanted = max(wanted, 4 * self._climbs)
+            elif self._share_reached(_ENOUGH_ARRIVALS) > 0.01:
+                wanted = max(wanted, self._climbs + 1)
+
+    def doubts(self) -> tuple[str, ...]:
+        """Modes that one climb reached hold about as much as those that none did (Good 1953)."""
+        if self._share_reached(1) <= 0.03:
+            return ()
+        return (
+            f"the search was still finding new modes after {self._climbs} climbs, so some may be "
             "missing; narrow the priors, or remove symmetries with constraints",
         )
-    return regions, ()
+
+    def _climb(self, count: int) -> bool:
+        """Whether this many more climbs find a mode that matters."""
+        starts = self._starts[self._climbs : self._climbs + count]
+        if not len(starts):
+            starts = self._target.from_prior(count, self._rng)
+            starts = starts[np.isfinite(starts.log_likelihood)]
+        self._climbs += count
+        peaks = climb(self._target, starts, self._covariance)
+        heights, known = peaks.log_density(), len(self.regions)
+        peaks = peaks[np.argsort(-heights)[: (heights > self._lowest).sum()]]
+        for index in range(known):
+            peaks = self._outside(index, peaks)
+        while len(peaks) and len(self.regions) < _MOST_REGIONS:
+            peak, peaks = peaks[:1], peaks[1:]
+            if _on_slope_of(self._summits, peak, self._target):
+                continue
+            self._summits = self._summits.join(peak)
+            region = Region.around(self._target, peak, self._rng)
+            if self._is_new(region, peak):
+                self.regions.append(region)
+                self._arrivals.append(1)
+                peaks = self._outside(-1, peaks)
+        return bool(self._shares()[known:].sum() >= 1e-3)
+
+    def _is_new(self, region: Region, peak: Walkers) -> bool:
+        """False for a negligible region, a known one, and a mere cusp on the first."""
+        main = self.regions[0]
+        if region.log_mass < main.log_mass + np.log(_NEGLIGIBLE_SHARE / 10):
+            return False
+        if region.log_mass < main.log_mass + np.log(1e-3):
+            return not _on_slope_of(self._target.restate(main.walkers), peak, self._target)
+        return not any(other.covers(region.walkers[::8]).mean() > 0.5 for other in self.regions)
+
+    def _outside(self, index: int, peaks: Walkers) -> Walkers:
+        """Count the peaks that a region covers, and return the rest."""
+        if not len(peaks):
+            return peaks
+        covered = self.regions[index].covers(peaks)
+        self._arrivals[index] += covered.sum()
+        return peaks[~covered]
+
+    def _shares(self) -> Array:
+        masses = np.array([region.log_mass for region in self.regions])
+        return np.exp(masses - np.logaddexp.reduce(masses))
+
+    def _share_reached(self, times: int) -> float:
+        """The share of the posterior in modes that no more than this many climbs reached."""
+        return float(self._shares() @ (np.array(self._arrivals) <= times))
+
+
+def _on_slope_of(summits: Walkers, peak: Walkers, target: Target) -> bool:
+    """Whether no valley parts a peak from the nearest summit. Climbs stop short at a kink."""
+    if not len(summits):
+        return False
+    offsets = summits.positions - peak.positions
+    nearest = np.argmin((offsets**2).sum(axis=1))
+    between = target.at(peak.positions + _WAYPOINTS[:, None] * offsets[nearest])
+    ends = min(peak.log_density()[0], summits.log_density()[nearest])
+    return bool(between.log_density().min() > ends - 1)
 
 
 def _hilltops_first(drawn: Walkers) -> Walkers:

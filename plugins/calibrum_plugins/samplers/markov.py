@@ -67,11 +67,12 @@ class MarkovSampler(Sampler):
             chains = Chains(record.draws(), doubts=kernel.doubts)
             shortfall = self._shortfall(chains)
             wanted = max(shortfall, self._shortfall_of_spread(chains))
-            spent = max(target.evaluations, searched + steps * count) / self.max_evaluations
-            hopeless = spent > 0.1 and spent * shortfall > 10
+            spent = max(target.evaluations - searched, steps * count)
+            spent /= max(self.max_evaluations - searched, 1)
+            hopeless = spent >= 0.2 and spent * shortfall > 10
             if wanted <= 1 or spent >= 1 or hopeless:
                 break
-            if wanted > 4 and spent < 0.1:
+            if wanted > 4 and spent < 0.2:
                 goal, record = 3 * goal, None
             else:
                 goal = ceil(record.steps * np.clip(1.1 * wanted, 1.25, 4))

@@ -49,6 +49,15 @@ class Mixture:
         even = _EVEN_SHARE / len(members)
         return replace(mixture, weights=(1 - _EVEN_SHARE) * mixture.weights + even)
 
+    def blended(self, other: "Mixture", share: float) -> "Mixture":
+        """This mixture, with a share of the weight given to another's components."""
+        return Mixture(
+            np.append((1 - share) * self.weights, share * other.weights),
+            np.concatenate([self.centres, other.centres]),
+            np.concatenate([self.factors, other.factors]),
+            self.freedom,
+        )
+
     def log_density(self, positions: Array) -> Array:
         """(n,)."""
         return self.assess(positions)[0]

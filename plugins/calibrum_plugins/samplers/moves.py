@@ -58,7 +58,7 @@ class Moves:
         if chosen.warps and len(fits[0][2].weights) > 1:
             # A warp that runs from one mode to another bends each of them.
             fits.append(fit(replace(chosen, warps=())))
-            warped, plain = (np.mean(w.log_prior - q.log_density(w.positions)) for _, w, q in fits)
+            warped, plain = (_loss(w[distinct], q) for _, w, q in fits)
             self.apart = plain < warped - 0.2
         self.target, restated, self.mixture = fits[-1 if self.apart else 0]
         self.several = len(self.mixture.weights) > 1
@@ -175,6 +175,13 @@ def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
     """Systematic resampling: `count` indices, in order, in proportion to the weights."""
     levels = (np.arange(count) + rng.random()) / count * weights.sum()
     return np.searchsorted(np.cumsum(weights)[:-1], levels, side="right")
+
+
+def _loss(walkers: Walkers, mixture: Mixture) -> float:
+    """How badly a mixture would fit new walkers, up to a constant, by Akaike's correction."""
+    components, dimension = mixture.centres.shape
+    optimism = components * (dimension + 1) * (dimension + 2) / 2 / len(walkers)
+    return float(np.mean(walkers.log_prior - mixture.log_density(walkers.positions)) + optimism)
 
 
 def _uphill(walkers: Walkers, weights: Array | None) -> Array | None:

@@ -36,7 +36,7 @@ class _CrankNicolson:
     ) -> None:
         self.doubts: tuple[str, ...] = ()
         if target.prior.dimension <= _MOST_TO_EXPLORE:
-            population = explore(target, rng)
+            population = explore(target, rng, persistent=True)
             starts, self.doubts = population.starts(chains), population.doubts
         else:
             drawn = target.from_prior(chains, rng)

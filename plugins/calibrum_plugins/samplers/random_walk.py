@@ -72,7 +72,7 @@ class _Walk:
         shape: Shape = "normal",
         factor: Array | None = None,
     ) -> None:
-        population = explore(target, rng)
+        population = explore(target, rng, persistent=True)
         self.doubts = population.doubts
         self._target, self._rng, self._shape = target, rng, shape
         self._walkers = target.restate(population.starts(chains))

@@ -26,7 +26,9 @@ class Smc(Sampler):
                 f"parameters; use at least {5 * prior.dimension}, or leave it out"
             )
         target = Target.of(prior, log_likelihood)
-        islands = [explore(target, rng, self.particles) for _ in range(self.islands)]
+        islands = [
+            explore(target, rng, self.particles, persistent=True) for _ in range(self.islands)
+        ]
         draws = [island.moves.refresh(island.walkers, memory=0.1).points for island in islands]
         estimates = [_log_evidence(island) for island in islands]
         log_evidence = float(np.logaddexp.reduce(estimates) - np.log(self.islands))

@@ -46,9 +46,11 @@ class Warp:
         y, squares = y @ rotation, (residuals @ rotation) ** 2 + 1e-300
         growth = np.zeros(dimension - 1)
         precision = np.ones_like(y)
-        for _ in range(5):
+        for turn in range(5):
             squares *= precision
-            growth = np.clip(growth + (t @ squares / squares.sum(axis=0) - t.mean()) / 2, -3, 3)
+            # From far off, scoring overshoots; the regression of the logarithms does not.
+            sizes = np.log(squares) / count if turn < 3 else squares / squares.sum(axis=0)
+            growth = np.clip(growth + (t - t.mean()) @ sizes / 2, -3, 3)
             precision = np.exp(np.outer(t, -2 * growth))
             gram = (precision.T @ powers)[:, np.add.outer(range(3), range(3))]
             moments = ((precision * y).T @ terms)[..., None]
@@ -56,8 +58,8 @@ class Warp:
             squares = (y - terms @ coefficients) ** 2 + 1e-300
         # A trend that is mere noise would be carried far into the tails, so it is dropped.
         growth *= np.abs(growth) > _SIGNIFICANT / np.sqrt(2 * count)
-        errors = np.linalg.inv(regular(gram))[:, 2, 2] * (precision * squares).mean(axis=0)
-        coefficients *= (coefficients[2] ** 2 > _SIGNIFICANT**2 * errors) | (growth != 0)
+        coefficients = _significant(regular(gram), moments, (precision * squares).mean(axis=0))
+        coefficients *= (coefficients[2] != 0) | (growth != 0)
         return cls(driver, centre, spread, others @ rotation, coefficients, growth)
 
     def forward(self, positions: Array) -> tuple[Array, Array]:
@@ -98,6 +100,17 @@ def fit_warps(positions: Array) -> tuple[Warp, ...]:
     return tuple(warps)
 
 
+def _significant(gram: Array, moments: Array, variances: Array) -> Array:
+    """Coefficients (3, j) of j regressions, each of the lowest degree that its data allow."""
+    coefficients = np.zeros((3, len(gram)))
+    for terms in (1, 2, 3):
+        inverse = np.linalg.inv(gram[:, :terms, :terms])
+        fitted = (inverse @ moments[:, :terms])[..., 0].T
+        needed = fitted[-1] ** 2 > _SIGNIFICANT**2 * inverse[:, -1, -1] * variances * (terms > 1)
+        coefficients[:terms, needed] = fitted[:, needed]
+    return coefficients
+
+
 def _drivers(positions: Array, wanted: float) -> list[int]:
     """The axis that best explains a bend and the one that best explains a funnel, if they do."""
     count, dimension = positions.shape
@@ -110,7 +123,9 @@ def _drivers(positions: Array, wanted: float) -> list[int]:
     norms = count * np.einsum("nd,nd->d", curved, curved) + 1e-300
     bend = ((white.T @ curved) ** 2).sum(axis=0) / norms / 2
     beside = np.einsum("nd,nd->n", white, white)[:, None] - squares
-    funnel = (np.einsum("nd,nd->d", beside, t) / count) ** 2 / (4 * (dimension - 1))
+    # In logarithms, or the few points at a wide funnel's mouth would decide.
+    slopes = np.einsum("nd,nd->d", np.log(np.maximum(beside, 1e-9)), t) / count
+    funnel = (dimension - 1) * slopes**2 / 4
     return sorted({int(gain.argmax()) for gain in (bend, funnel) if gain.max() > wanted})
 
 
