@@ -1,4 +1,4 @@
-"""Kill campaigns at random moments: python benchmarks/campaign_kills.py [KILLS]
+"""Kill campaigns at random moments: python benchmarks/campaign_kills.py [local|mpi]
 
 SIGKILL, SIGTERM or SIGINT goes to one process, to the first, or to all. After each, every run that
 was recorded must be unchanged, results.h5 must open, and no process may be left. A study is resumed
@@ -16,7 +16,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 bench = importlib.import_module("campaign.bench")
 
-RUNS = 1500
+KILLS, RUNS = 200, 1500
+LAUNCHERS = {"local": (), "mpi": (*bench.MPICH, 2)}
 os.environ["CALIBRUM_NO_REPORT"] = "1"
 
 
@@ -40,11 +41,10 @@ def harass(folder, launcher, wanted, expected, rng):
 
 
 if __name__ == "__main__":
-    wanted = int(sys.argv[1]) if sys.argv[1:] else 200
     print("| Where | Kills | After the last run | Studies | Runs repeated a kill |")
     print("|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         expected = study(scratch).finish()["analyses"]
-        for label, launcher in [("Local", ()), ("mpiexec -n 2", (*bench.MPICH, 2))]:
-            row = harass(scratch, launcher, wanted, expected, random.Random(1))
+        for label in sys.argv[1:] or LAUNCHERS:
+            row = harass(scratch, LAUNCHERS[label], KILLS, expected, random.Random(1))
             print(f"| {label} | {row} |", flush=True)

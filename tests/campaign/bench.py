@@ -49,7 +49,7 @@ class Bench:
             "    os.environ['MPI4PY_LIBMPI'] = 'libmpi.so.40'\n"
             "from mpi4py.MPI import COMM_WORLD as world\n"
             "total = world.allreduce(float(open('in.txt').read()))\n"
-            "hosts = world.gather(socket.gethostname())\n"
+            "hosts = world.gather(os.environ.get('SLURMD_NODENAME', socket.gethostname()))\n"
             "if world.rank == 0:\n"
             "    print(*hosts)\n"
             "    print(total, file=open('out.txt', 'w'))\n",

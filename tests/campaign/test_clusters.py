@@ -24,16 +24,17 @@ AuthType=auth/none
 CredType=cred/none
 SlurmUser=root
 StateSaveLocation={folder}
-SlurmdSpoolDir={folder}/spool
+SlurmdSpoolDir={folder}/spool-%n
 SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
+SlurmdPidFile={folder}/slurmd-%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 SlurmdParameters=config_overrides
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=1000
+NodeName=a NodeHostname=localhost NodeAddr=127.0.0.1 Port=7001 CPUs=4 RealMemory=1000
+NodeName=b NodeHostname=localhost NodeAddr=127.0.0.1 Port=7002 CPUs=2 RealMemory=1000
 PartitionName=main Nodes=ALL Default=YES State=UP
 """
 
@@ -80,16 +81,17 @@ def cluster(tmp_path_factory):
     (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder))
     (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # Version 2 asks for systemd.
     conf = f"SLURM_CONF={folder}/slurm.conf"
-    daemons = f"cd {folder}; for d in slurmctld slurmd; do {conf} $d -D > $d.log 2>&1 & done"
+    daemons = f"""cd {folder}; export {conf}; slurmctld -D 2> controller.log &
+        for node in a b; do slurmd -D -N $node 2> $node.log & done"""
     with private_machine(daemons) as enter:
-        ask = [*enter, "env", conf, "sinfo", "-ho", "%t"]
-        wait_until(lambda: subprocess.run(ask, capture_output=True).stdout == b"idle\n")
+        ask = [*enter, "env", conf, "sinfo", "-Nho", "%t"]
+        wait_until(lambda: subprocess.run(ask, capture_output=True).stdout == b"idle\nidle\n")
         yield enter, conf
 
 
 @pytest.fixture
 def slurm(cluster, bench):
-    """What to put before a command, for it to see a one-node cluster."""
+    """What to put before a command, for it to see a two-node cluster."""
     enter, conf = cluster
     return [*enter, "env", f"--chdir={bench.folder}", conf]
 
@@ -109,8 +111,8 @@ def test_the_documented_batch_script_requeues_itself_and_resumes(bench, slurm):
         return bench.execute(*slurm, "scontrol", "show", "job", job).stdout
 
     wait_until(lambda: re.search(r"(?s)PENDING.*Restarts=1", state()))
-    # Slurm holds a requeued job for two minutes.
-    bench.execute(*slurm, "scontrol", "update", f"JobId={job}", "StartTime=now")
+    # Slurm holds a requeued job for two minutes, and refuses it in the second that it ended.
+    bench.execute(*slurm, "scontrol", "update", f"JobId={job}", "StartTime=now+2")
     wait_until(lambda: "JobState=COMPLETED" in state())
     summary = json.loads((bench.out / "summary.json").read_text())
     assert (summary["verdict"], summary["runs"]["total"]) == ("exact", 8)
@@ -118,13 +120,17 @@ def test_the_documented_batch_script_requeues_itself_and_resumes(bench, slurm):
 
 
 @pytest.mark.needs("slurm")
-def test_srun_starts_both_the_campaign_and_its_parallel_solver(bench, slurm):
+def test_srun_starts_the_campaign_and_puts_each_rank_of_a_solver_in_its_slot(bench, slurm):
     bench.write_parallel_solver()
     command = [sys.executable, "solver.py"]
-    bench.write_study(runs=2, command=command, files=[], ranks=2, launcher="srun --mpi=pmi2")
-    bench.finish(launcher=[*slurm, "srun", "--mpi=pmi2", "-n", 2])
+    bench.write_study(runs=2, command=command, files=[], ranks=3, launcher="srun --mpi=pmi2")
+    bench.finish(launcher=[*slurm, "salloc", "-n", 6, "srun", "--mpi=pmi2"])
     records = list(bench.recorded().values())
-    assert answers(records) == [2 * record.values["x"] for record in records]
+    assert answers(records) == pytest.approx([3 * record.values["x"] for record in records])
+    assert sorted((r.folder / "solver.log").read_text()[-6:] for r in records) == [
+        "a a a\n",
+        "b b a\n",
+    ]
 
 
 @pytest.mark.needs("slurm")

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 import calibrum
+from calibrum.campaign import try_once
 from calibrum.campaign.launch import launcher_command
 from calibrum.campaign.ranks import Seat, form_teams
 from campaign.bench import ANSWER, MPICH, PROGRAMS, alive, answers, wait_until
@@ -67,6 +68,16 @@ def test_a_model_with_a_communicator_survives_an_error_on_one_rank(bench, launch
     first, *others = bench.recorded().values()
     assert first.reason == "ValueError: only here (model.py, line 5)"
     assert answers(others) == [2 * record.values["x"] for record in others]
+
+
+@BOTH
+@pytest.mark.parametrize(
+    ("ending", "status"), [("kill -KILL $$", "interrupted"), ("exit 9", "failed")]
+)
+def test_a_rank_that_is_killed_says_nothing_against_its_point(bench, launcher, ending, status):
+    bench.solver(ending)
+    record = try_once(bench.model(launcher=list(map(str, launcher))), {"x": 1.0}, bench.out)
+    assert record.status == status
 
 
 @pytest.mark.parametrize(
@@ -159,7 +170,7 @@ def test_runs_share_no_slot_and_threads_stay_on_one_host(bench, options, hosts):
     [
         ("mpirun --quiet", "mpirun --quiet -n 3 -host a:2,b:1"),
         (["aprun", "-n", "{{ ranks }}", "-L{nodes}"], "aprun -n 3 -La,b"),
-        ("srun", "srun -n 3 --overlap --cpu-bind=none -N2 --nodelist=a,b"),
+        ("srun", "srun -n 3 --overlap --cpu-bind=none --distribution=arbitrary --nodelist=a,a,b"),
     ],
 )
 def test_the_launcher_is_told_the_runs_hosts(bench, launcher, expected):

@@ -107,6 +107,11 @@ def test_set_up_happens_once_on_each_worker(bench):
     assert len(set(answers(bench.run(range(50), model, workers=2)))) == 2
 
 
+def test_workers_start_under_a_long_temporary_folder(bench, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(bench.write("t" * 120 + "/a", "").parent))
+    assert answers(bench.run([1], python(lambda x: {"y": x}))) == [1]
+
+
 def test_a_failing_set_up_is_bad_input(bench):
     with pytest.raises(InputError, match="cannot be set up: ZeroDivisionError"):
         bench.run([1], python(lambda x, state: {}, setup=lambda: 1 / 0))

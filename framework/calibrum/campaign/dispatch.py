@@ -177,7 +177,6 @@ class Dispatcher:
             fit = int(_BUNDLE_SECONDS * len(outcomes) / (seconds + 1e-9))
             self._bundle = min(fit, 4 * self._bundle, 2000) if fit > 20 else 1
         for record in filter(None, records):
-            self.pending -= 1
             self._on_run(record)
         # Failures are often quicker than successes, so it is the first to start that count.
         if not self.proven and len(self._first_failures) >= self.settings.give_up_after:
@@ -203,6 +202,7 @@ class Dispatcher:
                 return None
         record = self._ledger.add(job.key, job.folder, outcome)
         self.made.add(job.key)
+        self.pending -= 1
         if outcome.status == "failed":
             self._failures.append((time.monotonic(), job, outcome))
         if outcome.status != "ok" and job.serial <= self.settings.give_up_after:

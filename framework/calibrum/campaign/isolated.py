@@ -6,6 +6,7 @@ one of them can leave the others waiting for ever, so a failed run ends them all
 
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -65,7 +66,12 @@ class IsolatedRunner:
         self._shell.close()
 
     def _start(self) -> Connection:
-        with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+        # A socket's address holds about 100 characters, and a scheduler's TMPDIR may be longer.
+        place = None if len(os.fsencode(tempfile.gettempdir())) < 70 else "/tmp"
+        with (
+            tempfile.TemporaryDirectory(dir=place) as folder,
+            socket.socket(socket.AF_UNIX) as listener,
+        ):
             listener.bind(address := f"{folder}/link")
             listener.listen()
             listener.settimeout(0.1)
@@ -88,7 +94,10 @@ class IsolatedRunner:
     def _death(self) -> RunEnded:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(10)
-        return ending("the model's process", self._process.returncode or 0)
+        code = self._process.returncode or 0
+        # MPICH's launcher exits with the bare number of the signal that ended a rank.
+        killed = self._parallel and code in (signal.SIGKILL, signal.SIGTERM)
+        return ending("the model's process", -code if killed else code)
 
     def _discard(self) -> None:
         self._shell.end_all()
@@ -111,7 +120,11 @@ def serve(address: str, ranks: str = "") -> None:
     if world and world.rank:
         return _work(_Follower(world), world.Dup())
     with socket.socket(socket.AF_UNIX) as plug, contextlib.suppress(EOFError, ConnectionError):
-        plug.connect(address)
+        if plug.connect_ex(address):
+            sys.exit(
+                f"the model's rank 0 started on {socket.gethostname()}, away from its worker. "
+                "Start Calibrum itself under the launcher, so that it chooses each run's hosts"
+            )
         link = Connection(plug.detach())
         if not world:
             _work(link)

@@ -67,7 +67,8 @@ def launcher_command(model: Model, hosts: Sequence[str] = ()) -> list[str]:
         words = [*words, "-n", "{ranks}"]
         if Path(words[0]).name == "srun":
             # Under MPI the campaign's own ranks hold the slots, asleep, and must share them.
-            shared = ["--overlap", "--cpu-bind=none", f"-N{len(counts)}", "--nodelist={nodes}"]
+            placed = ["--distribution=arbitrary", f"--nodelist={','.join(hosts)}"]
+            shared = ["--overlap", "--cpu-bind=none", *placed]
             words += shared if hosts else ["--exact", "--cpus-per-task={threads}"]
         elif hosts:
             words += ["-host", "{hosts}"]

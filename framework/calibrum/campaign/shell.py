@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -18,6 +19,8 @@ from calibrum.errors import CalibrumError, InputError
 
 _FROM_OUTSIDE = {signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP}
 _CANNOT_START = {errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.ENOTDIR, errno.E2BIG}
+_HYDRA_SIGNAL = re.compile("YOUR APPLICATION TERMINATED WITH THE EXIT STRING")
+"""MPICH's launcher exits with the bare number of the signal that ended a rank, and says so."""
 
 
 def ending(program: str, code: int) -> RunEnded:
@@ -122,8 +125,11 @@ class ProcessShell:
             raise CalibrumError(f"processes {survivors} of the run in {folder} cannot be ended")
         if late:
             raise RunEnded(f"no result within {self._model.timeout:g} s", "timed out")
+        tail = log_tail(folder / LOG, 5)
+        if f"(signal {code})" in "".join(filter(_HYDRA_SIGNAL.match, tail)):
+            raise ending(program, -code)
         end = ending(program, code)
-        last_words = [line.strip() for line in log_tail(folder / LOG, 1)]
+        last_words = [line.strip() for line in tail[-1:]]
         raise RunEnded(": ".join([str(end), *last_words]), end.status)
 
     def end_all(self) -> list[int]:
