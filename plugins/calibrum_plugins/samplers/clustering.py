@@ -60,7 +60,7 @@ def _best_cut(positions: Array, smallest: int) -> tuple[float, Array]:
     # A lattice of modes looks alike in every direction to those moments, but not along an axis.
     squares = centred**2
     flattest = np.argmin((squares**2).sum(axis=0) / (squares.sum(axis=0) ** 2 + 1e-300))
-    axis = centred[:, flattest] / (centred[:, flattest].std() + 1e-300)
+    axis = centred[:, flattest] / np.sqrt(squares[:, flattest].mean() + 1e-300)
     along = np.vstack([directions @ white.T, white[:, -1], axis])
     sides = np.vstack([along <= 0, along <= _gaps(along, smallest)[:, None]])
     sides = sides[np.abs(sides.sum(axis=1) - count / 2) <= count / 2 - smallest]
