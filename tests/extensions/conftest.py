@@ -48,6 +48,14 @@ def new_environment(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def environment(new_environment, build_wheel):
+    """One that has Calibrum from its wheel. Tests add their packages to it."""
+    environment = new_environment()
+    environment.install(build_wheel(Path(__file__).parents[2]))
+    return environment
+
+
+@pytest.fixture(scope="session")
 def build_wheel(tmp_path_factory):
     """Builds in this process, which saves the two that pip starts for each package."""
     wheels = str(tmp_path_factory.mktemp("wheels"))

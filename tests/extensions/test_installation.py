@@ -14,12 +14,15 @@ LEFTOVERS = shutil.ignore_patterns("__pycache__", "*.out")
 
 def files_in(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder) for path in files if "__pycache__" not in path.parts}
+    names = {path.relative_to(folder) for path in files}
+    return {
+        name for name in names if not any(p.startswith((".", "__pycache__")) for p in name.parts)
+    }
 
 
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    """The sources as they are now, committed to a repository of their own."""
+@pytest.fixture
+def from_git(new_environment, tmp_path_factory):
+    """An environment with the sources as they are now, by way of a repository of their own."""
     folder = tmp_path_factory.mktemp("repository")
     for package in PACKAGES:
         shutil.copytree(ROOT / package, folder / package, ignore=LEFTOVERS)
@@ -28,18 +31,17 @@ def repository(tmp_path_factory):
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Sources"]):
         subprocess.run([*git, *command], cwd=folder, check=True, capture_output=True)
-    return folder
-
-
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_it_runs_the_pumping_test(source, repository, new_environment, build_wheel, tmp_path):
     environment = new_environment()
-    environment.install(
-        build_wheel(repository) if source == "wheel" else f"git+file://{repository}"
-    )
+    environment.install(f"git+file://{folder}")
+    return environment
+
+
+@pytest.mark.parametrize("source", ["environment", "from_git"], ids=["wheel", "git"])
+def test_it_runs_the_pumping_test(source, request, tmp_path):
+    environment = request.getfixturevalue(source)
     for package in PACKAGES:
         installed = files_in(environment.packages / Path(package).name)
-        assert installed == files_in(repository / package)
+        assert installed == files_in(ROOT / package)
         assert Path("py.typed") in installed
     where = environment.run("python", "-c", "import calibrum; print(calibrum.__file__)")
     assert where.startswith(str(environment.packages))

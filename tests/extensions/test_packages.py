@@ -11,8 +11,7 @@ from calibrum import InputError, load
 from calibrum.hookspecs import ROLES
 from calibrum.scaffold.package import write_package
 
-ROOT = Path(__file__).parents[2]
-EXAMPLE = ROOT / "examples/extension_package"
+EXAMPLE = Path(__file__).parents[2] / "examples/extension_package"
 RUN_EACH = """
 import sys
 from calibrum.cli import app
@@ -22,18 +21,13 @@ for study in sys.argv[1:]:
 
 
 @pytest.fixture(scope="module")
-def environment(new_environment):
-    return new_environment()
-
-
-@pytest.fixture(scope="module")
 def packages(environment, build_wheel, tmp_path_factory):
-    """A new package of each kind, and the example, installed together with Calibrum's wheel."""
+    """A new package of each kind, and the example, all installed together."""
     home = tmp_path_factory.mktemp("packages")
     for role in ROLES:
         write_package(home / f"Acme {role}", role)
     shutil.copytree(EXAMPLE, home / "example", ignore=shutil.ignore_patterns("*.out"))
-    environment.install(*map(build_wheel, [ROOT, *home.iterdir()]))
+    environment.install(*map(build_wheel, home.iterdir()))
     return home
 
 
@@ -61,7 +55,7 @@ def test_every_new_study_runs_and_records_its_plugin(environment, packages):
 def test_the_example_gives_one_answer_alone_and_under_mpiexec(environment, packages):
     study = packages / "example/study.toml"
     command = "calibrum", "run", study, "--json"
-    summary = json.loads(environment.run(*command, ranks=3))
+    summary = json.loads(environment.run(*command, ranks=2))
     assert summary["verdict"] == "verified"
     assert sum(made == "tracer-test 1.0.0" for made in summary["plugins"].values()) == 5
     for name, true in {"velocity": 0.52, "dispersivity": 0.04}.items():

@@ -1,12 +1,14 @@
 """Each check of the conformance suites passes a right plugin, and fails it once it has a fault."""
 
 import inspect
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from calibrum import Registry, Series, import_file, testing
+from calibrum.testing import ranks
 
 WRONG = Path(__file__).with_name("wrong_plugins.py")
 OPTIONS = {
@@ -112,3 +114,12 @@ def test_a_fault_fails_its_check(check, role, fault, name, message):
 def test_a_careless_class_fails(check, cls, name, message):
     with pytest.raises(AssertionError, match=message):
         check(name, getattr(import_file(WRONG), cls)(runs=10))
+
+
+def test_a_launcher_that_cannot_start_is_no_fault_of_a_plugin(check, monkeypatch, tmp_path):
+    (mpiexec := tmp_path / "mpiexec").write_text("#!/bin/sh\necho not enough slots >&2; exit 1\n")
+    mpiexec.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+    monkeypatch.setattr(ranks, "_job", ranks._job.__wrapped__)
+    with pytest.raises(pytest.skip.Exception, match="cannot start 2 ranks: not enough slots"):
+        check("works_under_mpi", Registry([WRONG]).find("design", "faulty")(runs=10))

@@ -10,9 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 
-def test_it_leads_from_a_local_file_to_an_installed_plugin(new_environment, build_wheel, tmp_path):
-    environment = new_environment()
-    environment.install(build_wheel(ROOT))
+def test_it_leads_from_a_local_file_to_an_installed_plugin(environment, tmp_path):
     page = (ROOT / "docs/plugins.md").read_text()
     tutorial = page.partition("\n## Tutorial")[2].partition("\n## ")[0]
     printed = []

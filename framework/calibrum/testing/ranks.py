@@ -27,13 +27,13 @@ def on_ranks(call: Callable[[], Any], collective: bool) -> Any:
     if isinstance(job := _job(), str):
         import pytest
 
-        pytest.skip(f"{job}; `pip install mpich` gives a laptop an mpiexec that works")
+        pytest.skip(f"{job} (`pip install mpich` gives a laptop an mpiexec that works)")
     ranks = job.ranks if collective else job.ranks[-1:]
     request = pickle.dumps(call)
     try:
         for rank in ranks:
             rank.send((sys.path, dict(os.environ), request))
-        replies = [_receive(rank) for rank in ranks]
+        replies = [job.receive(rank) for rank in ranks]
     except BaseException:
         # The ranks are out of step, so the next test needs new ones.
         _job.cache_clear()
@@ -46,6 +46,7 @@ def on_ranks(call: Callable[[], Any], collective: bool) -> Any:
 
 class _Job:
     def __init__(self, mpiexec: str) -> None:
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
         with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as door:
             address = f"{folder}/ranks"
             door.bind(address)
@@ -53,13 +54,26 @@ class _Job:
             self.launcher = subprocess.Popen(
                 [mpiexec, "-n", str(_RANKS), sys.executable, "-m", __name__, address],
                 stdin=subprocess.DEVNULL,
+                stderr=self._log,
             )
             self.ranks: list[Connection] = []
             atexit.register(self.close)
             while len(self.ranks) < _RANKS and self.launcher.poll() is None:
                 if wait([door], 0.1):
                     self.ranks.append(Connection(door.accept()[0].detach()))
-        self.ranks.sort(key=_receive)
+        self.ranks.sort(key=self.receive)
+
+    def receive(self, rank: Connection) -> Any:
+        assert rank.poll(_PATIENCE), f"an MPI rank gave no answer in {_PATIENCE} s"
+        try:
+            return rank.recv()
+        except EOFError:
+            raise AssertionError(f"an MPI rank died:\n{self.log()}") from None
+
+    def log(self) -> str:
+        """What the launcher and the ranks have written to stderr."""
+        self._log.seek(0)
+        return self._log.read().decode(errors="replace")
 
     def close(self) -> None:
         for rank in self.ranks:
@@ -67,6 +81,7 @@ class _Job:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.launcher.wait(10)
         self.launcher.terminate()
+        self._log.close()
 
 
 @cache
@@ -76,15 +91,9 @@ def _job() -> _Job | str:
     if not mpiexec:
         return "there is no mpiexec"
     job = _Job(mpiexec)
-    return job if len(job.ranks) == _RANKS else f"{mpiexec} cannot start {_RANKS} ranks of mpi4py"
-
-
-def _receive(rank: Connection) -> Any:
-    assert rank.poll(_PATIENCE), f"an MPI rank gave no answer in {_PATIENCE} s"
-    try:
-        return rank.recv()
-    except EOFError:
-        raise AssertionError("an MPI rank died") from None
+    if len(job.ranks) == _RANKS:
+        return job
+    return f"{mpiexec} cannot start {_RANKS} ranks: {' '.join(job.log().split()).strip('- '):.300}"
 
 
 def _serve(address: str) -> None:
