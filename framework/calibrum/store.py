@@ -1,5 +1,6 @@
 """Nested dictionaries in HDF5, laid out so that NetCDF-4 readers such as xarray open them too."""
 
+import errno
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,10 +12,13 @@ from urllib.parse import unquote
 import numpy as np
 
 from calibrum.arrays import Array, Tree
+from calibrum.errors import CalibrumError
 
 # NetCDF-4 recognises a dimension with no coordinate values by this exact text.
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
 _SIZED = re.compile(r"axis_of_\d+_*")
+_USERS = "REFERENCE_LIST"
+_MOST_USERS = 200
 
 
 @contextmanager
@@ -26,6 +30,13 @@ def replacing(path: Path) -> Iterator[Path]:
         with partial.open("rb") as written:
             os.fsync(written.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise CalibrumError(
+            f"no space is left for {path}. The runs are safe; make room, and run the same "
+            "command again"
+        ) from None
     finally:
         partial.unlink(missing_ok=True)
 
@@ -92,8 +103,22 @@ def write_array(group: Any, name: str, array: Array, dimensions: Sequence[Any]) 
 
 
 def attach(dataset: Any, dimensions: Sequence[Any]) -> Any:
-    for axis, scale in zip(dataset.dims, dimensions, strict=True):
-        axis.attach_scale(scale)
+    """Name a dataset's axes.
+
+    HDF5 also lists each dataset in its dimensions, in quadratic time and only up to 4,000. Readers
+    need only the dataset's own list, so a crowded dimension goes without.
+    """
+    import h5py
+
+    listed = (d.attrs.get_id(_USERS).shape[0] for d in dimensions if _USERS in d.attrs)
+    if max(listed, default=0) < _MOST_USERS:
+        for axis, scale in zip(dataset.dims, dimensions, strict=True):
+            axis.attach_scale(scale)
+    else:
+        references = np.empty(len(dimensions), h5py.vlen_dtype(h5py.ref_dtype))
+        for axis, scale in enumerate(dimensions):
+            references[axis] = np.array([scale.ref], h5py.ref_dtype)
+        dataset.attrs["DIMENSION_LIST"] = references
     return dataset
 
 

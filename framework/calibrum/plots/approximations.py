@@ -86,12 +86,13 @@ def _likelihood_panels(pairs: Tree, dimension: int) -> list[Panel]:
     known = np.isfinite(solver) & np.isfinite(emulated)
     if known.sum() < 2:
         return []
-    solver, emulated = solver[known], emulated[known]
-    near = solver >= min(solver.max() - 10 - 2 * dimension, np.sort(solver)[-2])
-    close = _agreement("Log-likelihood near the posterior", solver[near], emulated[near])
+    best = solver[known].max()
+    solver, emulated = solver[known] - best, emulated[known] - best
+    near = solver >= min(-10 - 2 * dimension, np.sort(solver)[-2])
+    close = _agreement("Log-likelihood, relative to the best run", solver[near], emulated[near])
     if near.all():
         return [close]
-    return [close, partial(_everywhere, below=solver.max() - solver, error=emulated - solver)]
+    return [close, partial(_everywhere, below=-solver, error=emulated - solver)]
 
 
 def _agreement(title: str, solver: Array, emulated: Array) -> Panel:

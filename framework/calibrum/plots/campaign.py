@@ -17,6 +17,7 @@ from calibrum.plots.canvas import (
     NothingToPlot,
     Panel,
     compose,
+    key,
     number_axis,
     titled,
 )
@@ -32,7 +33,7 @@ _UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1, "millisecon
 
 def outputs(result: Result, outputs: Names = None) -> Figure:
     """What the runs gave: a histogram of a number, or some runs of a series. By default, 6."""
-    paths, coordinates = (stored.parts(result, "runs", key) for key in ("outputs", "coordinates"))
+    paths, coordinates = (stored.parts(result, "runs", part) for part in ("outputs", "coordinates"))
     names, note = stored.choose(paths, outputs, 6, "outputs")
     good = np.flatnonzero(result.read("runs/status") == "ok")
     some = good[np.unique(np.linspace(0, len(good) - 1, _RUNS_SHOWN).astype(int))]
@@ -98,8 +99,8 @@ def run_times(result: Result) -> tuple[Array, Array] | None:
     if "runs/started" not in result:
         return None
     starts, seconds = result.read("runs/started"), result.read("runs/seconds")
-    timed = np.flatnonzero((starts > 0) & (seconds > 0))
-    if len(timed) < 2:
+    timed = np.flatnonzero((starts > 0) & (seconds >= 0))
+    if len(timed) < 2 or not seconds[timed].any():
         return None
     order = timed[np.argsort(starts[timed])]
     starts, seconds = starts[order] - starts[order[0]], seconds[order]
@@ -135,9 +136,7 @@ def _places(
     if len(names) == 1:
         marks.row_names(axes, list(layers))
     elif len(axes.figure.axes) == 1:
-        axes.legend(
-            loc="lower left", bbox_to_anchor=(-0.1, 1), ncols=3, columnspacing=0.6, handletextpad=0
-        )
+        key(axes, loc="lower left", bbox_to_anchor=(0, 1.02), ncols=3, handletextpad=0.1)
 
 
 def _busy(axes: Axes, starts: Array, seconds: Array) -> None:

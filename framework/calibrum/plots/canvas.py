@@ -73,7 +73,8 @@ def compose(
     """Draw panels row by row, each in a cell of `width` by `height` inches, margins included."""
     if not panels:
         raise NothingToPlot("this result holds nothing for this plot")
-    width = width or WIDTH / columns
+    alone = len(panels) == 1 and columns == 2
+    width = width or WIDTH / (1.4 if alone else columns)
     rows = ceil(len(panels) / columns)
     size = width * min(columns, len(panels)), height * rows + 0.25 * bool(note)
     with styled():
@@ -130,7 +131,14 @@ def legend(axes: Axes, columns: int = 3) -> None:
     scale = axes.yaxis.get_transform()
     low, high = scale.transform(np.array(axes.get_ylim()))
     axes.set_ylim(top=scale.inverted().transform(np.array([low + (high - low) / (1 - share)]))[0])
-    axes.legend(loc="upper left", ncols=columns, borderaxespad=0, columnspacing=1.1, frameon=False)
+    key(axes, loc="upper left", ncols=columns)
+
+
+def key(axes: Axes, **place: Any) -> None:
+    """A legend whose dots can be seen, however small those of the plot are."""
+    drawn = axes.legend(borderaxespad=0, columnspacing=1.1, frameon=False, **place)
+    for line in drawn.get_lines():
+        line.set(markersize=4, alpha=1)
 
 
 def plain(text: object, most: int = 24) -> str:
@@ -159,7 +167,12 @@ class _Ticks(ticker.Locator):
             locator = ticker.MaxNLocator(self._count, steps=steps, integer=self._whole)
             ticks = np.asarray(locator.tick_values(low, high))
         slack = 1e-9 * (high - low) * (self.axis.get_scale() != "log")
-        return ticks[(ticks >= low - slack) & (ticks <= high + slack)]
+        ticks = ticks[(ticks >= low - slack) & (ticks <= high + slack)]
+        if self.axis is not self.axis.axes.xaxis:
+            return ticks
+        longest = max(map(len, self.axis.get_major_formatter().format_ticks(ticks)), default=0)
+        inches = self.axis.axes.bbox.width / self.axis.axes.figure.dpi
+        return ticks[:: max(1, ceil(0.07 * (longest + 1) * (len(ticks) - 0.5) / inches))]
 
     def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
         assert isinstance(self.axis, Axis)

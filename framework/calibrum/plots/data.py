@@ -56,7 +56,8 @@ def fit(result: Result, observations: Names = None) -> Figure:
 def predictions(result: Result, outputs: Names = None) -> Figure:
     """The posterior band of each output of several values, measured or not. By default, 6."""
     paths = stored.parts(result, "predictive")
-    large = [name for name, path in paths.items() if result.node(f"{path}/mean").size > 1]
+    means = {name: f"{path}/mean" for name, path in paths.items()}
+    large = [name for name, path in means.items() if path in result and result.node(path).size > 1]
     names, note = stored.choose(large, outputs, 6, "outputs of several values")
     panels: list[Panel] = []
     for name in names:

@@ -22,7 +22,7 @@ _MOST_VERTICES = 600
 _MOST_VECTOR_POINTS = 300
 _MOST_POINTS = 200_000
 _MOST_PIXELS = 300
-_MOST_SCATTERED = 15_000
+_MOST_SCATTERED = 1500
 _FEW_ROWS = 4
 _COORDINATE = "coordinate"
 
@@ -43,7 +43,7 @@ def curve(axes: Axes, x: Array, y: Array, **style: Any) -> None:
     x, low, high = _envelope(x, y, y)
     if len(x) < len(y):
         x, low = np.repeat(x, 2), np.column_stack([low, high]).ravel()
-    axes.plot(x, low, **({"marker": "o", "markersize": 3} if len(x) <= 12 else {}) | style)
+    axes.plot(x, low, **({"marker": "o", "markersize": 3} if len(x) <= 3 else {}) | style)
 
 
 def shade(axes: Axes, x: Array, low: Array, high: Array, **style: Any) -> None:
@@ -153,9 +153,7 @@ def draw_map(
     x, y, grid = _gridded(values, along)
     drawn: Any
     if grid is None:
-        some = np.random.default_rng(0).permutation(len(x))[:_MOST_SCATTERED]
-        size = min(60, 45_000 / len(some))
-        drawn = axes.scatter(x[some], y[some], size, values[some], linewidths=0, **style)
+        drawn = axes.scatter(x, y, min(60, 25_000 / len(x)), values, linewidths=0, **style)
     else:
         down, across = (slice(None, None, 1 + size // _MOST_PIXELS) for size in grid.shape)
         drawn = axes.pcolormesh(x[across], y[down], grid[down, across], shading="nearest", **style)
@@ -169,7 +167,7 @@ def draw_map(
 
 
 def _gridded(values: Array, along: Array | None) -> tuple[Array, Array, Array | None]:
-    """Positions and a grid (y, x) of values; or every point's position and None, if scattered."""
+    """Positions and a grid (y, x) of values; or every point's position and None, if few."""
     if values.ndim == 2:
         rows, columns = map(np.arange, values.shape)
         x = columns if along is None else along
@@ -178,10 +176,24 @@ def _gridded(values: Array, along: Array | None) -> tuple[Array, Array, Array | 
     assert along is not None
     (x, column), (y, row) = (np.unique(along[:, axis], return_inverse=True) for axis in (0, 1))
     if not (min(len(x), len(y)) > 1 and len(values) <= len(x) * len(y) <= 2 * len(values)):
-        return along[:, 0], along[:, 1], None
+        few = len(values) <= _MOST_SCATTERED or min(len(x), len(y)) == 1
+        return (along[:, 0], along[:, 1], None) if few else _nearest(values, along[:, :2])
     grid = np.full((len(y), len(x)), np.nan)
     grid[row, column] = values
     return x, y, grid
+
+
+def _nearest(values: Array, places: Array) -> tuple[Array, Array, Array]:
+    """Each pixel takes its nearest point's value, unless it lies in a hole among the points."""
+    from scipy.spatial import KDTree
+
+    low, size = places.min(axis=0), np.ptp(places, axis=0)
+    tree = KDTree((places - low) / size, balanced_tree=False)
+    x, y = np.linspace(0, 1, 200), np.linspace(0, 1, 130)
+    distances, nearest = tree.query(np.stack(np.meshgrid(x, y), axis=-1))
+    spacing = tree.query(tree.data[nearest], k=[8])[0][..., 0]
+    grid = np.where(distances <= np.maximum(2 * spacing, y[1]), values[nearest], np.nan)
+    return low[0] + size[0] * x, low[1] + size[1] * y, grid
 
 
 def _curves(axes: Axes, title: str, series: Mapping[str, Array], along: Array | None) -> None:

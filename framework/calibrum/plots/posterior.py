@@ -30,14 +30,15 @@ from calibrum.result import Result
 
 _MOST_DRAWS = 40_000
 _CELLS = 48
+_LEVELS = np.array([0, 0.003, 0.01, 0.025, *np.linspace(0.05, 0.95, 19), 0.975, 0.99, 0.997, 1])
 
 
 def marginals(result: Result, parameters: Names = None) -> Figure:
-    """Each parameter's posterior density over its prior's. By default, the 24 that moved most."""
+    """Each parameter's posterior density over its prior's. By default, the 60 that moved most."""
     after, before = stored.draws(result), stored.draws(result, "prior")
     shrinkage, logs = result.summary().get("shrinkage", {}), stored.logarithmic(result)
     ranked = sorted(after, key=lambda name: -abs(shrinkage.get(name) or 0))
-    names, note = stored.choose(ranked, parameters, 24, "parameters")
+    names, note = stored.choose(ranked, parameters, 60, "parameters")
     names = names if parameters else [name for name in after if name in names]
     panels = [
         partial(_marginal, name=n, after=_flat(after[n]), before=before[n][0], log=n in logs)
@@ -113,13 +114,13 @@ def fields(result: Result, parameters: Names = None) -> Figure:
             panels += marks.band_panels(name, field["posterior"], along)
         else:
             panels.append(partial(_field, name=name, field=field, along=along))
-    return compose(panels, min(2, len(panels)), note=note)
+    return compose(panels, note=note)
 
 
 class _Column:
     """Draws on the scale of their axis, and the part of that axis to show."""
 
-    def __init__(self, draws: Array, log: bool, margin: float = 0.08) -> None:
+    def __init__(self, draws: Array, log: bool, margin: float = 0.15) -> None:
         self.log = log
         self.values = self.straight(draws)
         low, high = np.quantile(self.values, [0.001, 0.999])
@@ -142,13 +143,14 @@ def _flat(draws: Array) -> Array:
 
 def _marginal(axes: Axes, name: str, after: Array, before: Array, log: bool) -> None:
     column = _Column(after, log, margin=0.2)
-    levels = np.linspace(0, 1, 21)
-    knots = np.quantile(column.straight(before), levels)
-    low, high = min(knots[1], column.limits[0]), max(knots[-2], column.limits[1])
+    knots = np.quantile(column.straight(before), _LEVELS)
+    low, high = min(knots[4], column.limits[0]), max(knots[-5], column.limits[1])
     if high - low < 2.5 * np.ptp(column.limits):
         column.limits = low - 0.08 * (high - low), high + 0.08 * (high - low)
     edges = column.edges(_CELLS)
-    prior = _blurred(np.diff(np.interp(edges, knots, levels)), 1.0, "edge")
+    covered = np.diff(np.clip(edges, knots[0], knots[-1])) / np.diff(edges)
+    masses = _blurred(np.diff(np.interp(edges, knots, _LEVELS)))
+    prior = covered * masses / np.maximum(_blurred(covered), 1e-300)
     number_axis(axes.xaxis, log)
     x = column.shown((edges[1:] + edges[:-1]) / 2)
     axes.fill_between(x, prior, color=PALE, alpha=0.6, linewidth=0)
@@ -171,7 +173,7 @@ def _histogram(axes: Axes, column: _Column) -> None:
 def _regions(axes: Axes, across: _Column, up: _Column) -> None:
     edges = up.edges(_CELLS), across.edges(_CELLS)
     counts = np.histogram2d(up.values, across.values, edges)[0]
-    density = _blurred(_blurred(counts, 1.0).T, 1.0).T
+    density = _blurred(_blurred(counts).T).T
     # Levels enclose shares of the draws themselves, which blurring would otherwise spread out.
     order = np.argsort(-density, axis=None)
     inside = np.cumsum(counts.ravel()[order]) / counts.sum()
@@ -182,12 +184,10 @@ def _regions(axes: Axes, across: _Column, up: _Column) -> None:
     axes.set_ylim(*up.shown(edges[0][[0, -1]]))
 
 
-def _blurred(values: Array, width: float, ends: str = "constant") -> Array:
-    """Smoothed along the first axis with a Gaussian of this width in cells."""
+def _blurred(values: Array) -> Array:
+    """Smoothed along the first axis, up to a constant factor."""
     cells = np.arange(len(values))
-    weights = np.exp(-0.5 * ((cells[:, None] - cells) / width) ** 2)
-    total = weights.sum(axis=1, keepdims=True)
-    return (weights / (total if ends == "edge" else total.max())) @ values
+    return np.exp(-0.5 * ((cells[:, None] - cells) / 1.3) ** 2) @ values
 
 
 def _correlation(draws: Mapping[str, Array]) -> Array:

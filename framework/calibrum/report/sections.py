@@ -68,12 +68,13 @@ def sections(result: Result, pictures: bool) -> list[Section]:
         "Sensitivity": [*draw(plots.sensitivity), *tables.sensitivity(summary, folded=pictures)],
     }
     if pictures:
+        timing = tables.workers(result)
         contents |= {
             "Surrogate": [*tables.surrogates(summary), *draw(plots.surrogate, plots.rounds)],
             "Reduction": [*tables.reduction(summary), *draw(plots.spectra)],
             "Chains": draw(plots.traces),
             "Failed runs": [tables.failures(summary), *draw(plots.failures)],
-            "Workers": [tables.workers(result), *draw(plots.workers)],
+            "Workers": [timing, *draw(plots.workers)] if timing else [],
             "Provenance": provenance.blocks(result),
         }
     return [

@@ -9,9 +9,8 @@ import numpy as np
 from calibrum.arrays import Array, Tree
 from calibrum.plots import stored
 from calibrum.plots.analyses import MEASURES, ranks_factors, size_of
-from calibrum.plots.campaign import run_times
 from calibrum.report.blocks import Block, Span, Table, Text, table
-from calibrum.report.verdict import duration
+from calibrum.report.verdict import duration, solver_times
 from calibrum.result import Result
 from calibrum.summary_text import number, posterior_cells
 
@@ -146,7 +145,7 @@ def failures(summary: Tree) -> Table | None:
 
 
 def workers(result: Result) -> Table | None:
-    if not (times := run_times(result)):
+    if not (times := solver_times(result)):
         return None
     starts, seconds = times
     span = (starts + seconds).max()

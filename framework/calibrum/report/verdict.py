@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from calibrum.arrays import Array
 from calibrum.plots.campaign import run_times
 from calibrum.report.blocks import cut
 from calibrum.result import Result
 
 _MOST_SENTENCES = 20
+_SHORTEST_TIMED = 1e-3
 _MEANINGS = {
     "exact": (
         "These numbers come from the model itself, and passed every check.",
@@ -46,7 +48,7 @@ def headline(result: Result) -> Headline:
     summary = result.summary()
     runs, fit, verdict = summary["runs"], summary.get("fit", {}), summary["verdict"]
     figures = [(f"{runs['total']:,}", "solver runs"), (f"{runs['failed']:,}", "failed")]
-    if times := run_times(result):
+    if times := solver_times(result):
         figures.append((duration(times[1].sum()), "of solver time"))
     if "scales" in result:
         figures.append((f"{len(result.node('scales/names')):,}", "uncertain numbers"))
@@ -68,6 +70,12 @@ def headline(result: Result) -> Headline:
         notes=_first(summary.get("notes", [])),
         figures=figures,
     )
+
+
+def solver_times(result: Result) -> tuple[Array, Array] | None:
+    """The runs' starts and lengths, unless they are too short for timing to mean anything."""
+    times = run_times(result)
+    return times if times and times[1].mean() >= _SHORTEST_TIMED else None
 
 
 def duration(seconds: float) -> str:
