@@ -80,7 +80,9 @@ class Registry:
         name = name if name in entries or name.lower() not in entries else name.lower()
         if name not in entries:
             left_out = "".join(f" ({who} is broken: {why})" for who, why in self.broken.items())
-            raise InputError(f"there is no {role} '{name}'; {suggest(name, entries)}{left_out}")
+            if not (hint := suggest(name, entries)).endswith("?") and not left_out:
+                hint += ". Any other must be installed, or have its file listed in `plugins`"
+            raise InputError(f"there is no {role} '{name}'; {hint}{left_out}")
         return entries[name].load()
 
     def classes(self, role: str) -> "dict[str, type[Plugin]]":

@@ -227,6 +227,11 @@ def test_an_object_needs_no_hook_and_its_surrogate_is_loaded_again():
     assert result.surrogate.predict([[0.3]]).item() == pytest.approx(0.3, abs=1e-6)
 
 
+def test_an_unknown_name_says_where_plugins_come_from():
+    with pytest.raises(InputError, match=r"one of: .*sobol.* listed in `plugins`"):
+        study(design="xyz")
+
+
 def test_a_saved_name_imports_nothing(installed):
     installed("acme", __init__=offering("{}"), unused=CENTRE)
     with pytest.raises(InputError, match="define or import that class first"):

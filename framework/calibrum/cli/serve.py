@@ -46,7 +46,10 @@ def _surrogates(source: Path, plugins: list[Path]) -> "dict[str, FittedSurrogate
     if source.is_file() and source.name != "results.h5":
         return {source.stem: load_surrogate(source, plugins)}
     result = load(source, plugins)
-    surrogates = dict(result.surrogates)
+    try:
+        surrogates = dict(result.surrogates)
+    except InputError as error:
+        raise InputError(f"{source}: {error} (here, with --plugin FILE)") from None
     if not surrogates:
         raise InputError(f"{source} holds no surrogate; give the study a [surrogate] table")
     if result.verdict == "unverified":
