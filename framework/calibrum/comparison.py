@@ -39,6 +39,8 @@ class Comparison:
                 raise InputError(f"observations.{name}: {error}") from None
         self.likelihood = Likelihood(prior, blocks, _noise_parameters(observations, prior))
         """The likelihood of what `predict` returns: features, but no other reduction."""
+        loud = self.likelihood.sampled(prior.quantiles([0.95]))
+        self.features = {n: table.under(blocks[n], loud) for n, table in self.features.items()}
         for observation in observations.values():
             self.likelihood = observation.noise.adapt(self.likelihood)
         if together and not shared:

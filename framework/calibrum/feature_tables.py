@@ -1,17 +1,19 @@
 """Observation tables that compare features of a series, and the runs that lack one."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from calibrum.arrays import Array, Series
+from calibrum.arrays import Array, Series, Values
 from calibrum.contracts.calibration import Posterior, Problem
 from calibrum.contracts.reducer import FeatureReducer, Features
 from calibrum.errors import InputError
-from calibrum.likelihood import Likelihood
+from calibrum.likelihood import Block, Likelihood
 from calibrum.stage import Findings
 
+_FAR = 30
+"""Noise sds from its measurement at which a stand-in rules a run out."""
 _RIVALS = 50
 _DRAWS = 300
 
@@ -22,6 +24,13 @@ class FeatureTable:
 
     reducer: FeatureReducer
     measured: Features
+    ceiling: Array | float = np.inf
+    """What a stand-in need not exceed, (r,)."""
+
+    def under(self, block: Block, noise: Values) -> "FeatureTable":
+        """With stand-ins no further off than this noise calls for: a cliff is hard to emulate."""
+        sd = np.linalg.norm(block.root(noise).times(np.eye(len(self.measured.names))), axis=0)
+        return replace(self, ceiling=self.measured.values[0] + _FAR * sd)
 
     def extract(self, series: Series) -> Features:
         """The features of series (n, m). They are NaN for a series that is not finite."""
@@ -34,6 +43,7 @@ class FeatureTable:
                 raise InputError(f"a run has the features {found.names}, but measured are {names}")
             values[finite], absent[finite] = found.values, found.absent
             least[finite] = found.values if found.at_least is None else found.at_least
+        values = np.where(absent, np.minimum(values, np.fmax(least, self.ceiling)), values)
         return Features(names, values, absent, least)
 
 
@@ -60,7 +70,7 @@ class Absences:
             self._counts[name] += features.absent.sum(axis=0)
             unknown[:, columns] = lacking = features.absent & ~measured.absent
             assert features.at_least is not None
-            best = np.clip(measured.values, features.at_least, features.values)
+            best = np.fmin(np.maximum(measured.values, features.at_least), features.values)
             hopeful[:, columns] = np.where(lacking, best, features.values)
         if (rows := unknown.any(axis=1) & np.isfinite(hopeful).all(axis=1)).any():
             noise = np.repeat(likelihood.prior.quantiles([0.5]), rows.sum(), axis=0)
@@ -102,6 +112,6 @@ class Absences:
             usual = problem.likelihood(posterior.predict(problem.inputs_of(some)), some)
             noise = np.tile(np.median(draws, axis=0), (len(rivals), 1))
             unknown = unknown[
-                problem.likelihood(reduce(rivals), noise) >= np.nanquantile(usual, 0.01)
+                problem.likelihood(reduce(rivals), noise) >= np.nanquantile(usual, 0.05)
             ]
         return np.any(unknown, axis=0)

@@ -14,7 +14,7 @@ from calibrum.predictive import PosteriorOutputs
 from calibrum.stage import Findings
 
 _MOST_DRAWS = 2000
-_FEWEST_DRAWS = 100
+_FEWEST_DRAWS = 200
 _MOST_OPERATIONS = 1e10
 _MOST_COORDINATES = 5000
 

@@ -132,14 +132,21 @@ def test_a_long_table_follows_the_dense_formulas_without_a_factor_for_each_point
     assert likelihood.on_basis(0 * x, x[None])(points[:, :1], points) == pytest.approx(densities)
     errors = likelihood.simulate(predicted, points, rng) - predicted
     assert likelihood.whiten(y - errors, points).std() == pytest.approx(1, abs=0.06)
+    at, misfit = np.linspace(-0.2, 1.2, 7), likelihood.blocks["y"].misfit
+    means, sds = misfit.discrepancy(predicted, likelihood.sampled(points), at)
     for i, (_, s, drawn, sigma) in enumerate(points):
-        total = covariance(kernel, s, drawn if length == "l" else length, x, x)
+        total, cross = (
+            covariance(kernel, s, drawn if length == "l" else length, x, to) for to in (x, at)
+        )
         total, residuals = total + sigma**2 * np.eye(len(x)), y - predicted[i]
         exact = multivariate_normal.logpdf(residuals, cov=total)
         assert densities[i] == pytest.approx(exact, abs=0.01)
         assert white[i] @ white[i] == pytest.approx(
             residuals @ np.linalg.solve(total, residuals), rel=1e-3
         )
+        gain = np.linalg.solve(total, cross)
+        assert means[i] == pytest.approx(residuals @ gain, abs=1e-4)
+        assert sds[i] ** 2 == pytest.approx(s**2 - (cross * gain).sum(axis=0), rel=1e-3)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

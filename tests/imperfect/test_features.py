@@ -31,9 +31,11 @@ def test_crossings_are_interpolated_between_uneven_samples():
     assert extract(TRIANGLE[::-1], TIMES[::-1])[0] == found
 
 
-def test_a_smooth_peak_is_found_between_samples():
-    found, _ = extract(9 - (TIMES - 3.4) ** 2, smooth_peak=True)
+def test_a_rounded_peak_is_found_between_samples_and_a_front_is_not_overshot():
+    found, _ = extract(9 - (TIMES - 3.4) ** 2)
     assert (found["peak_time"], found["peak"]) == pytest.approx((3.4, 9))
+    found, _ = extract(np.where(TIMES < 3, 0, 13 - TIMES))
+    assert (found["peak_time"], found["peak"]) == (3, 10)
 
 
 def test_smoothing_gives_the_features_of_the_averaged_pulse_whatever_the_sampling():
@@ -75,13 +77,11 @@ def test_a_horizon_censors_runs_and_measurements_alike():
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
-@given(
-    st.lists(st.integers(-3, 9), min_size=2, max_size=12), st.integers(-1000, 1000), st.booleans()
-)
-def test_any_series_has_finite_features_that_follow_its_clock(values, shift, smooth):
+@given(st.lists(st.integers(-3, 9), min_size=2, max_size=12), st.integers(-1000, 1000))
+def test_any_series_has_finite_features_that_follow_its_clock(values, shift):
     times = np.arange(len(values)) ** 1.3
-    found, absent = extract(values, times, smooth_peak=smooth)
-    moved, still_absent = extract(values, times + shift, smooth_peak=smooth)
+    found, absent = extract(values, times)
+    moved, still_absent = extract(values, times + shift)
     assert absent == still_absent
     assert moved == pytest.approx({n: v + shift * n.endswith("time") for n, v in found.items()})
     assert np.isfinite(list(found.values())).all()

@@ -97,7 +97,8 @@ class Features:
     absent: Array
     """Where (n, r) a feature does not occur, so that its value is a stand-in."""
     at_least: Array | None = None
-    """The least (n, r) that each absent feature could be, where that is below its stand-in."""
+    """The least (n, r) that each absent feature could be had the series gone on, or NaN for one
+    that would never occur. By default its stand-in."""
 
 
 class FeatureReducer(Reducer):

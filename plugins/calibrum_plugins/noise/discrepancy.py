@@ -209,6 +209,15 @@ class _LongMisfit(DiscrepancyMisfit):
     def on_basis(self, offset: Array, basis: Array) -> Callable[[Array, Values], Array]:
         return Misfit.on_basis(self.within(offset, basis), offset, basis)
 
+    def discrepancy(
+        self, predicted: Array, values: Values, at: Array | None = None
+    ) -> tuple[Array, Array]:
+        residuals, factor = self.without_discrepancy(predicted, values)[0], self._factor(values)
+        means, variances = self.spectra.conditioned(
+            residuals, *self._kernels(values, len(predicted)), self.along if at is None else at
+        )
+        return means * factor, np.sqrt(variances.clip(0)) * factor
+
     def within(self, offset: Array, basis: Array) -> Self:
         rows = np.vstack([self.measurements.values - offset, basis]) / self.sd
         return replace(self, spectra=self.spectra.within(rows))

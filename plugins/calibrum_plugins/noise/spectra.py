@@ -115,6 +115,19 @@ class LongSpectra(Spectra):
             result[some] += (rows[some] @ vectors * changes * shares) @ vectors.T
         return result
 
+    def conditioned(
+        self, residuals: Array, ratios: Array, lengths: Array, at: Array
+    ) -> tuple[Array, Array]:
+        """The mean and variance (n, k) at k coordinates, of a process ratio K under unit noise."""
+        means, explained = np.zeros((2, len(residuals), len(at)))
+        for node, some, shares in self._nodes(lengths):
+            values, vectors = self.at(node)
+            cross = vectors.T / self.sd @ self.kernel.matrix(self.along, at, node)
+            gains = shares / (1 / ratios[some, None] + values)
+            means[some] += (residuals[some] @ vectors * gains) @ cross
+            explained[some] += gains @ cross**2
+        return means, ratios[:, None] * (1 - explained)
+
     def _nodes(self, lengths: Array) -> Iterator[tuple[float, Array, Array]]:
         """Each decomposed length, the entries (k,) of `lengths` near it, and its shares (k, 1)."""
         nodes, shares = self._stencils(lengths)

@@ -46,8 +46,6 @@ class SeriesFeatures(FeatureReducer):
     horizon: PositiveFloat | None = None
     """What a time or duration counts as if it is greater, or never occurs. By default the end of
     each series, or its length for a duration."""
-    smooth_peak: bool = False
-    """Take the peak from a parabola through the top three samples, for coarse, smooth series."""
     smoothing: PositiveFloat | None = None
     """First average each series, measured or computed, over a Gaussian window of this sd, so that
     no ripple or spike counts as the peak. `measured` numbers must come from such an average too."""
@@ -122,7 +120,7 @@ class SeriesFeatures(FeatureReducer):
         for duration, start in STARTS.items():
             if duration in names and start in found:
                 so_far[names.index(duration)] = end - found[start]
-        return replace(settled, at_least=np.fmin(settled.values, np.column_stack(so_far)))
+        return replace(settled, at_least=np.minimum(settled.values, np.column_stack(so_far)))
 
     @property
     def _names(self) -> list[str]:
@@ -132,8 +130,8 @@ class SeriesFeatures(FeatureReducer):
         """The names wanted, and every feature (n,), NaN where it does not occur."""
         if self.smoothing:
             times, values = smoothed(times, values, self.smoothing)
-        own, parabola = self._call(times, values), self.smooth_peak or bool(self.smoothing)
-        found = describe_pulses(times, values, self.threshold, self.fraction, parabola) | own
+        own = self._call(times, values)
+        found = describe_pulses(times, values, self.threshold, self.fraction) | own
         for name in self._names:
             if name not in found:
                 raise InputError(f"there is no feature '{name}'; {suggest(name, found)}")

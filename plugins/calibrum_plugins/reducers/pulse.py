@@ -12,7 +12,7 @@ FEATURES = (*TIMES, *DURATIONS, "peak")
 
 
 def describe_pulses(
-    times: Array, values: Array, threshold: float | None, fraction: float, smooth: bool
+    times: Array, values: Array, threshold: float | None, fraction: float
 ) -> dict[str, Array]:
     """The features (n,) of series (n, m) at rising times (m,); NaN where one does not occur.
 
@@ -20,7 +20,7 @@ def describe_pulses(
     no arrival if it starts above the threshold. Without a threshold there is no arrival at all.
     """
     top = values.argmax(axis=1)
-    peak_time, peak = _vertex(times, values, top) if smooth else (times[top], values.max(axis=1))
+    peak_time, peak = _vertex(times, values, top)
     peaked = (top < len(times) - 1) & (peak > (0.0 if threshold is None else threshold))
     peak_time = np.where(peaked, peak_time, np.nan)
     level = fraction * peak
@@ -65,12 +65,18 @@ def _crossing(times: Array, values: Array, level: Array | float, beyond: Array) 
 
 
 def _vertex(times: Array, values: Array, top: Array) -> tuple[Array, Array]:
-    """The top of the parabola through the highest sample and its two neighbours, if it has both."""
-    rows = np.arange(len(values))
-    left, right = np.maximum(top - 1, 0), np.minimum(top + 1, len(times) - 1)
-    peak, back, ahead = values[rows, top], times[top] - times[left], times[right] - times[top]
+    """When and how high each series peaks: between samples if it is rounded, else at the highest.
+
+    The time of the highest sample moves in steps, which no surrogate can learn. A parabola's top
+    moves smoothly, but overshoots a front or a corner. So it counts only as far as the series also
+    bends down at the two neighbours.
+    """
+    around = np.clip(top[:, None] + np.arange(-2, 3), 0, len(times) - 1)
+    t, y = times[around], np.take_along_axis(values, around, axis=1)
     with np.errstate(all="ignore"):
-        rise, fall = (peak - values[rows, left]) / back, (peak - values[rows, right]) / ahead
-        bend = (rise + fall) / (back + ahead)
-        shift = np.nan_to_num((rise - bend * back) / (2 * bend), posinf=0, neginf=0)
-    return times[top] + shift, peak + np.nan_to_num(bend, posinf=0) * shift**2
+        slopes = np.diff(y) / np.diff(t)
+        before, bend, after = (-np.diff(slopes) / (t[:, 2:] - t[:, :-2])).T
+        shift = (slopes[:, 1] / bend - (t[:, 2] - t[:, 1])) / 2
+        trust = np.clip(8 * np.minimum(before, after) / bend, 0, 1)
+        delay, rise = np.nan_to_num(trust * [shift, bend * shift**2], posinf=0, neginf=0)
+    return t[:, 2] + delay, y[:, 2] + rise

@@ -47,7 +47,8 @@ class SubspaceReducer(Reducer):
     """The mutual information, in nats, that the best subspace of the chosen rank may leave out."""
     runs: Annotated[int, Field(ge=2)] | None = None
     """How many prior runs to learn from. By default 3 more than the inputs if those show the model
-    to be linear; otherwise twice the rank that meets `tolerance`, but no more than twice `rank`."""
+    to be linear; otherwise twice the rank that meets `tolerance`, or a quarter more than `rank`
+    if that is less."""
 
     @abstractmethod
     def directions(self, moments: Moments, observed: Array | None, rank: int) -> Array:
@@ -75,7 +76,7 @@ class SubspaceReducer(Reducer):
             return 0  # Further runs would add no direction.
         count, useful = len(so_far.outputs), moments.rank_for(self.tolerance)
         if self.rank:
-            return max(self.rank + 1, 2 * min(self.rank, useful))
+            return max(self.rank + 1, min(5 * self.rank // 4, 2 * useful))
         # Growing by half at least keeps the rounds few.
         return min(max(2 * useful, count * 3 // 2), 20 * (dimension + 1)) * (2 * useful > count)
 
