@@ -54,7 +54,6 @@ FUNCTION = {"function": "return {'y': x}"}
 CASES = {
     "CPU of each of 4 waiting ranks": idle_ranks,
     "Busy: 16 ranks, 640 runs of 0.2 to 2 s": lambda f: busy(f, mpiexec(16), 16, 640, 0.2),
-    "Busy: 64 ranks, 640 runs of 0.5 to 5 s": lambda f: busy(f, mpiexec(64), 64, 640, 0.5),
     "Busy: 512 local workers, 5,120 runs of 0.5 to 5 s": lambda f: busy(f, [], 512, 5120, 0.5),
     "Dispatch: a program, local": lambda f: rate(f, [], 5000, script=SOLVER),
     "Dispatch: a program, MPI": lambda f: rate(f, mpiexec(2), 5000, script=SOLVER),

@@ -109,6 +109,9 @@ class Result:
     def node(self, path: str) -> Any:
         """Part of results.h5 as an h5py object, to slice what is too large to read whole."""
         if path not in self:
+            escaped = "/".join(map(store.escape, path.split("/")))
+            if escaped in self:
+                return self._file[escaped]
             paths: list[str] = []
             self._file.visit(paths.append)
             raise InputError(f"this result has no '{path}'; {suggest(path, paths)}")

@@ -104,4 +104,4 @@ def test_a_campaign_under_mpiexec_agrees_with_scikit_fem(example, examples, bloc
     solve = runpy.run_path(examples / "conductivity/solver.py")["solve"]
     for row, found in enumerate(runs["outputs"]["u"]):
         wanted = solve([runs["parameters"][f"k{n}"][row] for n in range(1, 10)])
-        assert np.linalg.norm(found - wanted) < 0.02 * np.linalg.norm(wanted)
+        assert np.linalg.norm(found - wanted) < 0.01 * np.linalg.norm(wanted)

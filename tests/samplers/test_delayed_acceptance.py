@@ -18,7 +18,7 @@ def run(function, out=None, **options):
         observations={"y": {"value": [1.0], "noise": {"sigma": 0.5}}},
         calibration={"kind": "delayed-acceptance", "budget": 5000, **options},
     )
-    return study.run(out).summary()
+    return study.run(out, workers=1).summary()
 
 
 def line(x):
@@ -37,7 +37,7 @@ def assert_matches(summary, exact):
 
 def test_pumping_test_with_an_inferred_noise_level():
     calibration = {"kind": "delayed-acceptance", "budget": 3000}
-    summary = PUMPING.study(calibration).run().summary()
+    summary = PUMPING.study(calibration).run(workers=1).summary()
     assert summary["verdict"] == "exact"
     assert is_right(summary["posterior"], PUMPING.reference)
     assert min(found["ess"] for found in summary["posterior"].values()) >= 1000
@@ -58,19 +58,27 @@ def test_the_solver_corrects_a_biased_guide(monkeypatch):
 def test_a_short_budget_is_unverified_and_a_raised_one_continues(tmp_path):
     short = run(line, tmp_path, budget=200, ess=400)
     assert short["verdict"] == "unverified"
-    assert "effective sample size" in short["doubts"][0]
+    assert "effective sample size" in short["reasons"][0]
     assert short["runs"]["total"] <= 200
     longer = run(line, tmp_path, budget=2000, ess=400)
     assert longer["verdict"] == "exact"
     assert longer["runs"]["new"] == longer["runs"]["total"] - short["runs"]["total"]
     assert longer["posterior"] == run(line, budget=2000, ess=400)["posterior"]
+    finer = run(line, tmp_path, budget=2000, ess=600)
+    assert finer["runs"]["new"] < 400 and finer["posterior"]["x"]["ess"] >= 600
+
+
+def test_a_budget_that_ends_inside_the_emulator_still_holds_when_raised(tmp_path):
+    run(line, tmp_path, budget=5)
+    raised = run(line, tmp_path, budget=150)
+    assert 140 < raised["runs"]["total"] <= 150
 
 
 @pytest.mark.parametrize("budget", [2, 40])
 def test_a_budget_too_small_for_any_chain(budget):
     summary = run(line, budget=budget)
     assert summary["verdict"] == "unverified"
-    assert "no room for chains" in summary["doubts"][0]
+    assert "no room for chains" in summary["reasons"][0]
     assert summary["runs"]["total"] <= budget
 
 
@@ -83,4 +91,4 @@ def test_failures_that_mean_an_impossible_point_truncate_the_posterior():
 def test_failures_of_unknown_meaning_withhold_the_verdict():
     summary = run(line_that_fails, ess=400)
     assert summary["verdict"] == "unverified"
-    assert any("failed runs" in doubt for doubt in summary["doubts"])
+    assert any("failed runs" in doubt for doubt in summary["reasons"])

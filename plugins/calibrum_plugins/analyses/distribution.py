@@ -41,11 +41,9 @@ class Quantiles(SamplingAnalysis):
             return with_intervals(**found)
 
         maps = ensemble.map(of_block)
-        doubts = [
-            doubt
-            for level in self.levels
-            for doubt in level_doubts(response, _label(level), maps[_label(level)], level)
-        ]
+        labels = list(map(_label, self.levels))
+        found = np.array([maps[label] for label in labels])
+        doubts = level_doubts(response, labels, found, np.c_[self.levels])
         return Statistics(maps, doubts=tuple(doubts))
 
 

@@ -14,19 +14,20 @@ from calibrum import Array, Response
 _IMPLAUSIBLE = 0.01
 _TOLERATED_SHARE = 0.02
 _FEW = 12
-_VALUES_IN_CACHE = 2**17
+_MOST_VALUES = 2000
 
 
 def level_doubts(
     response: Response,
-    label: str,
-    level: Array | float,
-    share: Array | float,
+    labels: list[str],
+    levels: Array,
+    shares: Array,
     compare: np.ufunc | None = None,
 ) -> Iterator[str]:
-    """Test the surrogate at a `level` (m,) that has a `share` (m,) of the prior on one side.
+    """Test the surrogate at k `levels` that have `shares` of the prior on one side.
 
-    `compare` decides the side, for a threshold. A quantile has none: a near miss does it no harm.
+    Both are (k, m) or (k, 1). `compare` decides the side, for a threshold. A quantile has none,
+    since a near miss does it no harm.
     """
     fitted = response.surrogate
     if not fitted or not fitted.trial or not fitted.training:
@@ -34,36 +35,35 @@ def level_doubts(
     trial, y, limit = fitted.trial, fitted.training[1], fitted.surrogate.max_error
     if trial.error.doubt(limit, coordinates=True):
         return  # It is distrusted as a whole already.
-    level, share = np.broadcast_to(level, fitted.size), np.broadcast_to(share, fitted.size)
-    misplaced, above = np.zeros((2, fitted.size))
-    step = max(1, _VALUES_IN_CACHE // len(trial.rows))
-    for part in (slice(start, start + step) for start in range(0, fitted.size, step)):
-        true, predicted = y[trial.rows, part], trial.predicted.columns(part).values()
-        side = (compare or np.greater)(true, level[part])
-        wrong = side != (compare or np.greater)(predicted, level[part])
-        if compare is None:
-            wrong &= np.abs(true - level[part]) > _near(true, limit)
-        misplaced[part], above[part] = trial.weights @ wrong, trial.weights @ side
-
-    # An error of `limit` sds puts this share of a normal output on the wrong side of the level.
-    rarer = np.maximum(np.minimum(share, 1 - share), np.minimum(above, 1 - above))
-    tolerated = limit / np.pi * np.exp(-0.5 * ndtri(np.maximum(rarer, 0)) ** 2)
-    count = 1 / (trial.weights @ trial.weights)
-    found = np.round(count * misplaced)
-    poor = (found > 1) & (pdtrc(np.maximum(found - 1, 0), count * tolerated) < _IMPLAUSIBLE)
-    few = fitted.size <= _FEW
-    if poor.mean() > _TOLERATED_SHARE:
-        where = "" if fitted.size == 1 else f", at {poor.sum():,} of the {fitted.size:,} values"
-        yield (
-            f"the surrogate puts up to {misplaced[poor].max():.1%} of the runs that it had not "
-            f"seen on the wrong side of {label}{where}; add runs, move a threshold off a value "
-            "that the output often takes, or analyse the runs with no surrogate"
-        )
-    elif few and _beyond_the_runs(y, level, share)[trial.error.pointwise > limit / 10].any():
-        yield (
-            f"no run went beyond {label}, and the surrogate is not accurate enough "
-            f"({limit / 10:.1%} of the sd) to be followed there; add runs"
-        )
+    # The share of a large field at which it fails shows in a sample of its values.
+    some = np.sort(np.random.default_rng(0).permutation(fitted.size)[:_MOST_VALUES])
+    true, predicted = y[np.ix_(trial.rows, some)], trial.predicted.columns(some).values()
+    near = -1 if compare else _near(true, limit)
+    compare, count = compare or np.greater, 1 / (trial.weights @ trial.weights)
+    for label, *pair in zip(labels, levels, shares, strict=True):
+        level, share = (np.broadcast_to(given, fitted.size)[some] for given in pair)
+        side = compare(true, level)
+        wrong = (side != compare(predicted, level)) & (np.abs(true - level) > near)
+        misplaced, observed = trial.weights @ wrong, trial.weights @ side
+        # An error of `limit` sds puts this share of a normal output on the wrong side.
+        rarer = np.maximum(np.minimum(share, 1 - share), np.minimum(observed, 1 - observed))
+        tolerated = limit / np.pi * np.exp(-0.5 * ndtri(np.maximum(rarer, 0)) ** 2)
+        others = np.maximum(np.round(count * misplaced) - 1, 0)
+        poor = (others > 0) & (pdtrc(others, count * tolerated) < _IMPLAUSIBLE)
+        if poor.mean() > _TOLERATED_SHARE:
+            where = "" if fitted.size == 1 else f", at {poor.mean():.0%} of the values"
+            yield (
+                f"the surrogate puts up to {misplaced[poor].max():.1%} of the runs that it had not "
+                f"seen on the wrong side of {label}{where}; add runs, move a threshold off a value "
+                "that the output often takes, or analyse the runs with no surrogate"
+            )
+        elif fitted.size <= _FEW and np.any(
+            _beyond_the_runs(y, level, share) & (trial.error.pointwise > limit / 10)
+        ):
+            yield (
+                f"no run went beyond {label}, and the surrogate is not accurate enough "
+                f"({limit / 10:.1%} of the sd) to be followed there; add runs"
+            )
 
 
 def _near(values: Array, limit: float) -> Array:

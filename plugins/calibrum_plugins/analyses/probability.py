@@ -37,12 +37,7 @@ class _Probability(SamplingAnalysis):
             "ci_low": {"probability": low},
             "ci_high": {"probability": high},
         }
-        doubts = [
-            doubt
-            for level, share in zip(levels, shares, strict=True)
-            if np.isfinite(level)
-            for doubt in level_doubts(response, _label(level), level, share, compare)
-        ]
+        doubts = level_doubts(response, list(map(_label, levels)), np.c_[levels], shares, compare)
         return Statistics(maps, doubts=tuple(doubts))
 
 

@@ -45,19 +45,21 @@ class DelayedAcceptance(Budgeted):
     """Stop at this effective sample size. Each effective draw costs at least one solver run."""
 
     def calibrate(self, problem: Problem, rng: np.random.Generator) -> Posterior:
-        # With no inherited runs, a raised budget retraces the same chains, which the journal
-        # answers, and then extends them.
-        refinement = self.refinement(replace(problem, known=None, spent=0), rng)
+        # Neither `budget`, `ess` nor inherited runs steer the emulator, so a longer study retraces
+        # the same chains, which the journal answers, and then extends them.
+        refinement = self.refinement(
+            problem if problem.spent else replace(problem, known=None), rng
+        )
         ledger = refinement.ledger
-        allowance = min(max(self.budget // 3, 2), 100 + 30 * problem.inputs.dimension)
-        ledger.left = allowance
+        most = len(ledger) + ledger.left
+        allowance = max(100 + 30 * problem.inputs.dimension, 10 * (self.batch or 0))
+        ledger.left = min(allowance, most - len(ledger))
         emulated = refinement.posterior(self.sampler)
-        ledger.left = min(allowance, self.budget - len(ledger))
+        ledger.left = min(allowance, most - len(ledger))
         current, doubts = _explored(refinement)
-        emulator_runs, ledger.left = len(ledger), self.budget - len(ledger)
 
         walk = _Corrected(current, ledger, max(self.batch or _CHAINS, 2), rng)
-        chains = walk.run(self.ess)
+        chains = walk.run(self.ess, most - len(ledger))
         if chains is None:
             lacking = f"The budget of {self.budget:,} solver runs left no room for chains."
             return replace(emulated, doubts=(f"{lacking} {_RAISE_BUDGET}",))
@@ -66,17 +68,17 @@ class DelayedAcceptance(Budgeted):
             lacking += f"{describe_mixing(chains, problem.prior)}. {_RAISE_BUDGET}"
             chains = replace(chains, doubts=(*chains.doubts, lacking))
         if self.failures == "unknown":
-            failed, draws = ledger.inputs[~ledger.ok], problem.inputs_of(chains.flat)
+            failed, draws = np.concatenate(walk.failed), problem.inputs_of(chains.flat)
             doubts += doubts_about_failures(problem.inputs, failed, draws)
         return Posterior(
             chains,
-            problem.evaluate,
+            walk.predict,
             exact=True,
             surrogate=current.emulator.surrogate,
             doubts=doubts,
             details={
                 "budget": self.budget,
-                "emulator_runs": emulator_runs,
+                "emulator_runs": len(ledger),
                 "acceptance": np.diff(chains.draws, axis=1).any(axis=2).mean(),
             },
         )
@@ -88,7 +90,10 @@ def _explored(refinement: Refinement) -> tuple[Round, tuple[str, ...]]:
     assert current is not None
     while current.need is not None and (need := current.exploration()) is not None:
         if not refinement.ledger.left:
-            return current, (f"The chains may have missed a mode: {need.lacking}. {_RAISE_BUDGET}",)
+            return current, (
+                f"The chains may have missed a mode: {need.lacking}. Narrow the priors, or use "
+                'kind = "adaptive", which can spend its whole budget on the search.',
+            )
         refinement.spend(current, need)
         current = refinement.fit()
     return current, ()
@@ -104,41 +109,61 @@ class _Corrected:
     def __init__(
         self, current: Round, ledger: Ledger, count: int, rng: np.random.Generator
     ) -> None:
-        self._ledger, self._rng, self._count = ledger, rng, count
+        self._problem, self._rng, self._count = ledger.problem, rng, count
         self._likelihood = current.emulator.frame.likelihood
-        guide = explore(Target.of(ledger.problem.prior, _guide(current, ledger)), rng)
+        guide = explore(
+            Target.of(ledger.problem.prior, _guide(current, ledger)), rng, persistent=True
+        )
         self._moves, self._doubts = guide.moves, guide.doubts
         self._walkers = guide.starts(count)
         self._excess = np.full(count, -np.inf)
         """log(solver / guide) where each chain is; minus infinity until one of its runs works."""
+        self.failed = [ledger.inputs[~ledger.ok]]
+        """The inputs (n, k) of failed runs, in batches."""
+        self._predicted: dict[bytes, Array] = {}
 
-    def run(self, ess: int) -> Chains | None:
-        """Step until the effective size or the end of the budget. None if that is far too soon."""
+    def run(self, ess: int, runs: int) -> Chains | None:
+        """Step until the effective size or the last of the runs. None if that is far too soon."""
         drawn: list[Array] = []
-        chains = None
-        while self._ledger.left >= self._count and not (chains and _mixed(chains, ess)):
-            self._step()
+        due = _FEWEST_DRAWS + 1
+        while runs >= self._count:
+            runs -= self._step()
             if np.isfinite(self._excess).all():
                 drawn.append(self._walkers.points)
-            # The chains start from the guide's posterior, so a short warm-up is enough.
-            if len(kept := drawn[1 + len(drawn) // 20 :]) >= _FEWEST_DRAWS:
-                chains = Chains(np.stack(kept, axis=1), doubts=self._doubts)
-                self._ledger.problem.progress(
+            if len(drawn) == due:
+                due += 1 + due // 100
+                if _mixed(chains := self._chains(drawn), ess):
+                    return chains
+                self._problem.progress(
                     f"correcting with the solver: {chains.ess.min():.0f} of {ess} effective draws"
                 )
-        return chains
+        return self._chains(drawn) if len(drawn) > _FEWEST_DRAWS else None
 
-    def _step(self) -> None:
+    def predict(self, inputs: Array) -> Array:
+        """The solver's predictions. Asking the journal again would stop a longer study's replay."""
+        if all(bytes(row) in self._predicted for row in inputs):
+            return np.stack([self._predicted[bytes(row)] for row in inputs])
+        return self._problem.evaluate(inputs)
+
+    def _chains(self, drawn: list[Array]) -> Chains:
+        # The chains start from the guide's posterior, so a short warm-up is enough.
+        return Chains(np.stack(drawn[1 + len(drawn) // 20 :], axis=1), doubts=self._doubts)
+
+    def _step(self) -> int:
+        """Move every chain once. Returns the runs that this cost, and at least 1."""
         proposed = self._subchain(self._walkers)
         moved = (proposed.points != self._walkers.points).any(axis=1)
-        points = proposed.points[moved]
-        predicted = self._ledger.run(self._ledger.problem.inputs_of(points))
         excess = np.full(self._count, np.nan)
-        if len(points):
+        if len(points := proposed.points[moved]):
+            inputs = self._problem.inputs_of(points)
+            predicted = self._problem.evaluate(inputs)
+            self._predicted.update(zip(map(bytes, inputs), predicted, strict=True))
+            self.failed.append(inputs[np.isnan(predicted[:, 0])])
             excess[moved] = self._likelihood(predicted, points) - proposed.log_likelihood[moved]
         accepted = excess + self._rng.standard_exponential(self._count) > self._excess
         self._walkers = self._walkers.moved(accepted, proposed)
         self._excess[accepted] = excess[accepted]
+        return max(len(points), 1)
 
     def _subchain(self, walkers: Walkers) -> Walkers:
         """Jumps and slides in an order that reads the same backward, which makes it reversible."""

@@ -14,7 +14,8 @@ from calibrum_plugins.calibrations.emulation.territory import Territory
 from calibrum_plugins.calibrations.local_prior import local_prior
 from calibrum_plugins.calibrations.posterior_chaos import PosteriorChaos
 from calibrum_plugins.numerics.polynomials import MAX_DEGREE
-from calibrum_plugins.samplers.smc import Smc
+from calibrum_plugins.samplers.exploration import explore
+from calibrum_plugins.samplers.target import Target
 
 _FULL_TRUST = 0.01
 """A run that was predicted to within this many noise sds is trusted no more for being closer."""
@@ -23,7 +24,7 @@ _FULL_TRUST = 0.01
 class IterativePce(Budgeted):
     """Refits a polynomial chaos to runs drawn from its own posterior, then checks the result.
 
-    It needs more runs than `adaptive`, but its error keeps falling and its surrogate is a polynomial.
+    It needs more runs than `adaptive`, but its error keeps falling and it gives a polynomial.
     """
 
     batch: PositiveInt | None = None
@@ -31,11 +32,11 @@ class IterativePce(Budgeted):
     initial: int | None = Field(None, ge=2)
     """Runs over the prior, for the first, linear fit: by default 5 more than 3 for each input."""
     order: int = Field(6, ge=1, le=MAX_DEGREE)
-    """The highest order of the hyperbolic cross. A fit uses the highest with 2 runs for each term."""
+    """The highest order of the hyperbolic cross. A fit uses the highest with 2 runs a term."""
     penalty: NonNegativeFloat = 0.6
     """The l1 penalty, in standard errors of a coefficient. 0 gives weighted least squares."""
     tolerance: NonNegativeFloat = 0.15
-    """Stop once a round's runs show no larger an sd of log-likelihood error. 0 spends the budget."""
+    """Stop once the log-likelihood's error at a round's runs has this sd. 0 spends the budget."""
 
     def calibrate(self, problem: Problem, rng: np.random.Generator) -> Posterior:
         # A round's many runs are for the polynomial; the audit's rounds keep their usual size.
@@ -66,12 +67,13 @@ class Iteration:
         self._initial = options.initial or 3 * k + 5
         self._batch = options.batch or max(10, round(20 * k / 3))
         ledger.cover_prior(self._initial, rng)
-        self._rows = np.flatnonzero(ledger.ok)
-        """The ledger's runs to learn from, oldest first."""
+        self._rows = _worst_first(ledger)
+        """The ledger's runs to learn from: those that it came with, then the rest by age."""
         self._foreseen = ledger.predicted[:0]
         """What was predicted for each of the newest of those, before it was run."""
-        self._inputs = ledger.inputs[self._rows]
-        self.chaos = self._fit(self._rows, np.ones(len(self._rows)), order=1)
+        used = self._newest()
+        self._inputs = ledger.inputs[used]
+        self.chaos = self._fit(used, np.ones(len(used)), order=1)
         self.history: list[Tree] = []
 
     def advance(self, most: int) -> float:
@@ -94,12 +96,15 @@ class Iteration:
             error = np.nan_to_num(errors.std(), nan=np.inf) if len(rows) > 1 else np.inf
         self._rows = np.append(self._rows, rows)
         self._foreseen = np.vstack([self._foreseen, foreseen])
-        used = self._rows[-max(self._initial, len(self._rows) // 2) :]
+        used = self._newest()
         deltas = self._deltas(used, likelihood.whitener(foreseen[0], points[0]))
         entry = {"runs": len(ledger), "order": self.chaos.order, "check_error": error}
         self.history.append(entry | {"delta": np.median(deltas[-len(rows) :])})
         self.chaos = self._fit(used, 1 / np.maximum(deltas, _FULL_TRUST), self._options.order)
         return error
+
+    def _newest(self) -> Array:
+        return self._rows[-max(self._initial, len(self._rows) // 2) :]
 
     def _deltas(self, rows: Array, whiten: Callable[[Array], Array]) -> Array:
         """|solver - foreseen| / (sigma sqrt 2) for the newest runs, with the noise as it now seems.
@@ -117,7 +122,7 @@ class Iteration:
         return PosteriorChaos.fit(frame, runs, trust, order, self._options.penalty)
 
     def _sample(self, likelihood: Likelihood) -> Array:
-        """Nearly independent draws (n, d) from the polynomial's posterior, where the solver works."""
+        """Nearly independent draws (n, d) of the polynomial's posterior, where the solver works."""
         problem, of_chaos = self._problem, self.chaos.log_likelihood(likelihood)
         territory = Territory(self._ledger, self._inputs, self._options.failures == "impossible")
 
@@ -126,5 +131,15 @@ class Iteration:
             return np.where(territory.lost(inputs), -np.inf, of_chaos(inputs, points))
 
         particles = max(400, 30 * problem.prior.dimension, 2 * self._batch)
-        draws = Smc(particles=particles, islands=1).sample(problem.prior, log_likelihood, self._rng)
-        return self._rng.permutation(np.unique(draws.flat, axis=0))
+        found = explore(Target.of(problem.prior, log_likelihood), self._rng, particles)
+        draws = found.moves.refresh(found.walkers, memory=0.1).points
+        return self._rng.permutation(np.unique(draws, axis=0))
+
+
+def _worst_first(ledger: Ledger) -> Array:
+    """The successful runs, by rising likelihood under typical noise."""
+    problem, rows = ledger.problem, np.flatnonzero(ledger.ok)
+    typical = np.tile(problem.prior.quantiles([0.5]), (len(rows), 1))
+    fits = problem.likelihood(ledger.predicted[rows], typical)
+    possible = np.isfinite(problem.inputs.log_density(ledger.inputs[rows]))
+    return rows[np.lexsort((fits, possible))]

@@ -102,9 +102,18 @@ class KarhunenLoeve(Marginal):
         _ = self.basis
         return self
 
-    @cached_property
+    @property
     def basis(self) -> Array:
         """The modes (size, points), each times its standard deviation."""
+        return self._basis
+
+    @property
+    def along(self) -> Array:
+        """The points: (points,) on a line, and otherwise (points, axes)."""
+        return self._points[:, 0] if self._points.shape[1] == 1 else self._points
+
+    @cached_property
+    def _basis(self) -> Array:
         points = self._points / np.asarray(self.length)
         kernel, count = KERNELS[self.kernel], len(points)
         chosen = np.sort(np.random.default_rng(0).permutation(count)[:_MOST_EXACT_POINTS])
