@@ -1,13 +1,9 @@
 """Solver runs and CPU seconds that emcee and PyVBMC need for a right posterior.
 
-    pip install emcee pyvbmc
-    python benchmarks/peers_solver_runs.py [results.json]
-
 Both start from the prior alone and work in its normal scores, where no bound or log scale hinders
 them.
 """
 
-import json
 import sys
 import time
 from contextlib import redirect_stdout, suppress
@@ -16,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from problems import PROBLEMS, errors, is_right, summarise
+from problems import errors, is_right, summarise
 
 
 def emcee_cost(problem, seeds=(1, 2, 3), most_runs=400_000):
@@ -103,13 +99,3 @@ def _cost(problem, scores, runs, start):
         "mean_error": mean_error,
         "sd_error": sd_error,
     }
-
-
-if __name__ == "__main__":
-    results = {}
-    for peer, measure in {"emcee": emcee_cost, "PyVBMC": pyvbmc_cost}.items():
-        for name, problem in PROBLEMS.items():
-            results.setdefault(name, {})[peer] = measure(problem)
-            print(name, peer, results[name][peer], flush=True)
-            if sys.argv[1:]:
-                Path(sys.argv[1]).write_text(json.dumps(results, indent=2))

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from scipy.special import exp1
+from scipy import special
 
 import calibrum
 
@@ -92,7 +92,7 @@ _MINUTES, _HEAD_CHANGES = np.vstack(list(_PIEZOMETERS.values())).T
 def theis(K, Ss):
     """Head change (m) in a confined aquifer 7 m thick that is pumped at 788 m3/d."""
     u = np.outer(Ss / K, _RADII**2 / (4 * _MINUTES / 1440))
-    return {"y": -788 / (4 * np.pi * 7 * K[:, None]) * exp1(u)}
+    return {"y": -788 / (4 * np.pi * 7 * K[:, None]) * special.exp1(u)}
 
 
 _OFFSETS, _ARRIVALS = np.loadtxt(DATA / "refraction.csv", delimiter=",", skiprows=1).T

@@ -46,9 +46,9 @@ class Python(ModelWithCases):
 
     function: str | Callable[..., Any]
     """As "model.py:forward" or "package.module:forward"; from Python, the function itself."""
-    batched: bool = Field(False, alias="vectorized")
+    batched: bool = Field(default=False, alias="vectorized")
     """Whether it takes arguments (n,) and returns outputs (n, ...)."""
-    set_up: str | Callable[[], Any] | None = Field(None, alias="setup")
+    set_up: str | Callable[[], Any] | None = Field(default=None, alias="setup")
     """A function that each worker calls once. Its result is passed as the argument `state`."""
     files: list[StudyPath] = Field(default_factory=list)
     """Data files that the function reads. Stored runs hold only while these are unchanged."""

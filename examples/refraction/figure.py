@@ -33,10 +33,12 @@ truth, errors = solve(unseen), {}
 for degree in range(1, 6):
     surrogate = calibrum.create("surrogate", "pce", degree=degree)
     predicted = surrogate.fit(prior, x, chaos.runs["outputs"]["time"]).predict(unseen)
-    errors[degree] = 100 * np.linalg.norm(predicted - truth) / np.linalg.norm(truth)
+    errors[degree] = 100 * np.sqrt(np.mean((predicted / truth - 1) ** 2))
     print(f"degree {degree}: {errors[degree]:.2f}%")
 convergence.semilogy(errors.keys(), errors.values(), "o-", label="2000 unseen draws of the prior")
-convergence.set(xlabel="degree", xticks=list(errors), ylabel="rms error (%)", title="Global chaos")
+convergence.set(
+    xlabel="degree", xticks=list(errors), ylabel="rms relative error (%)", title="Global chaos"
+)
 
 for name, index in chaos.read("analyses/sobol/time/first").items():
     sensitivity.plot(kilometres, index, label=name)

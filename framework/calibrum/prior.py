@@ -19,9 +19,9 @@ _MOST_REJECTED_DRAWS = 2_000_000
 class Dependence(Options):
     """How parameters depend on each other under the prior."""
 
-    correlations: list[tuple[str, str, Annotated[float, Field(gt=-1, lt=1)]]] = Field([])
+    correlations: list[tuple[str, str, Annotated[float, Field(gt=-1, lt=1)]]] = Field(default=[])
     """A Gaussian copula, as `["a", "b", 0.7]` for each pair whose normal scores correlate."""
-    constraints: list[str] = Field([])
+    constraints: list[str] = Field(default=[])
     """Inequalities such as `"v2 > v1"`. The prior is zero wherever one fails."""
 
 

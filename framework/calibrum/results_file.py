@@ -108,7 +108,7 @@ def _write_outputs(runs: Any, group: Any, records: Sequence[Record]) -> None:
             for row, outputs in enumerate(batch):
                 array = getattr(outputs.get(name), part, None)
                 if array is not None and array.ndim == block.ndim - 1:
-                    block[(row, *map(slice, array.shape))] = array
+                    block[row, ...][tuple(slice(size) for size in array.shape)] = array
             dataset[start : start + step] = block
 
 

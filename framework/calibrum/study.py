@@ -28,7 +28,7 @@ _AXES_OF_RESULTS = ("chain", "draw", "run")
 
 
 class _LocalPlugins(Options):
-    plugins: list[StudyPath] = Field([])
+    plugins: list[StudyPath] = Field(default=[])
     """Python files that offer plugins, for this study alone."""
 
 
@@ -43,7 +43,7 @@ class StudyTables(_LocalPlugins):
     """Correlations and constraints between parameters."""
     model: Model
     """The solver."""
-    observations: dict[str, Observation] = Field({})
+    observations: dict[str, Observation] = Field(default={})
     """Measurements to calibrate against."""
     calibration: Calibration | None = None
     """How to find the posterior: `adaptive` when a budget is given, else `direct`."""
@@ -51,7 +51,7 @@ class StudyTables(_LocalPlugins):
     """The points at which to run the model, to propagate the prior."""
     surrogate: Surrogate | None = None
     """Fitted to the design's runs; the analyses then use it."""
-    analyses: list[Analysis] = Field([])
+    analyses: list[Analysis] = Field(default=[])
     """Statistics of the outputs."""
     campaign: Settings = Field(default_factory=Settings)
     """How runs are carried out. None of it changes the answer."""

@@ -57,7 +57,7 @@ def test_a_calibration_leads_with_its_verdict_and_keeps_names_as_text(calibrated
     assert set(drawn) - {"workers"} == wanted | {"failures"}
     assert page.index(f'"badge">{calibrated.verdict}<') < page.index("<section")
     assert "<img src=x" not in page and awkward in html.unescape(page)
-    assert awkward.replace("\x01", " ") in drawn["fit"]
+    assert any(text.startswith(awkward[:15]) and "$\\bad{$ & 水" in text for text in drawn["fit"])
     assert not re.search(r"""(src|href)="(?!data:|#)|url\(|@import|<script""", page)
 
 

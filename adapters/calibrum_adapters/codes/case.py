@@ -115,7 +115,7 @@ class Case:
 
     def edited(self, values: Mapping[Slot, str]) -> dict[str, str]:
         """The text of each file that changes, with these values in their slots."""
-        changes, texts = {**self.new_paths, **values}, {}
+        changes, texts = {**self.new_paths, **values}, dict[str, str]()
         for slot in sorted(changes, key=lambda slot: slot.span, reverse=True):
             text, (start, stop) = texts.get(slot.file, self.texts[slot.file]), slot.span
             texts[slot.file] = text[:start] + slot.prefix + changes[slot] + text[stop:]

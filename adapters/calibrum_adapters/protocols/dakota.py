@@ -42,9 +42,9 @@ class Dakota(Command):
     """The response descriptors, in Dakota's order. A table gives the length of each field."""
     format: Literal["standard", "aprepro", "json"] = "standard"
     """The format of the parameters file. That of the results file is found from the file."""
-    parameters_file: str = Field("params.in", pattern=r"^\w[^/]*$")
+    parameters_file: str = Field(default="params.in", pattern=r"^\w[^/]*$")
     """The name under which the driver gets the parameters."""
-    results_file: str = Field("results.out", pattern=r"^\w[^/]*$")
+    results_file: str = Field(default="results.out", pattern=r"^\w[^/]*$")
     """The name under which it writes the responses."""
     state: dict[str, int | float | str] = Field(default_factory=dict)
     """Fixed variables, written after the parameters."""

@@ -54,7 +54,7 @@ class InstructionReader(Reader):
 
     instructions: StudyPath
     """The .ins file."""
-    names: str | list[str] = Field("*", min_length=1)
+    names: str | list[str] = Field(default="*", min_length=1)
     """Which observations to keep, in this order: names, or patterns such as "head*"."""
     names_from: StudyPath | None = None
     """A table with a column that names them, such as the observation file."""

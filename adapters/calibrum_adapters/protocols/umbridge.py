@@ -38,7 +38,7 @@ class UmBridge(Model):
     """The model's name on the server."""
     config: dict[str, JsonValue] = Field(default_factory=dict)
     """Sent with every request."""
-    outputs: list[str] = Field(["output"], min_length=1)
+    outputs: list[str] = Field(default=["output"], min_length=1)
     """A name for each output vector."""
     parallel: PositiveInt = 1
     """Runs that one server takes at a time. Raise it for a load balancer."""

@@ -33,9 +33,9 @@ class Analysis(Plugin):
 
     role: ClassVar[str] = "analysis"
 
-    name: str | None = Field(None, pattern=r"^\w[\w .+-]*$")
+    name: str | None = Field(default=None, pattern=r"^\w[\w .+-]*$")
     """Its key in the results, to tell two of one kind apart. By default, its kind."""
-    outputs: list[str] | None = Field(None, min_length=1)
+    outputs: list[str] | None = Field(default=None, min_length=1)
     """The outputs to analyse. By default, all of them."""
     under: Literal["prior", "posterior"] | None = None
     """How inputs are distributed. By default the prior, or with no design the posterior."""

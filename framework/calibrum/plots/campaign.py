@@ -73,7 +73,7 @@ def failures(result: Result, parameters: Names = None) -> Figure:
         layers["posterior"] = {n: draws[n].ravel()[:: 1 + draws[n].size // 280] for n in names}
     layers["failed"] = failed
     logs = stored.logarithmic(result)
-    pairs = list(combinations(names, 2)) or [(names[0],)]
+    pairs = combinations(names, min(2, len(names)))
     panels = [partial(_places, names=pair, layers=layers, logs=logs) for pair in pairs]
     note = note and f"{note} These tell the failed runs apart best."
     return compose(panels, 3 if len(panels) > 1 else 2, 3, note=note)
@@ -84,7 +84,7 @@ def workers(result: Result) -> Figure:
     if (timeline := run_times(result)) is None:
         raise NothingToPlot("this result has no timed runs")
     starts, seconds = timeline
-    unit, size = _unit(np.median(seconds))
+    unit, size = _unit(float(np.median(seconds)))
     return compose(
         [
             partial(_busy, starts=starts, seconds=seconds),

@@ -78,7 +78,7 @@ def compose(
     rows = ceil(len(panels) / columns)
     size = width * min(columns, len(panels)), height * rows + 0.25 * bool(note)
     with styled():
-        sheet = Figure(figsize=size, layout="none")
+        sheet = Figure(figsize=size)
         for place, panel in enumerate(panels):
             row, column = divmod(place, columns)
             corner = column * width + left, size[1] - (row + 1) * height + bottom

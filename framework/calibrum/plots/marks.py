@@ -43,7 +43,8 @@ def curve(axes: Axes, x: Array, y: Array, **style: Any) -> None:
     x, low, high = _envelope(x, y, y)
     if len(x) < len(y):
         x, low = np.repeat(x, 2), np.column_stack([low, high]).ravel()
-    axes.plot(x, low, **({"marker": "o", "markersize": 3} if len(x) <= 3 else {}) | style)
+    usual: dict[str, Any] = {"marker": "o", "markersize": 3} if len(x) <= 3 else {}
+    axes.plot(x, low, **usual | style)
 
 
 def shade(axes: Axes, x: Array, low: Array, high: Array, **style: Any) -> None:
@@ -64,7 +65,7 @@ def points(axes: Axes, x: Array, y: Array, **style: Any) -> None:
     """Dots. Many of them are drawn smaller, and as one picture."""
     step = 1 + len(x) // _MOST_POINTS
     many = len(x) > _MOST_VECTOR_POINTS
-    usual = {
+    usual: dict[str, Any] = {
         "marker": "o",
         "markersize": float(np.clip(40 / np.sqrt(len(x) + 1), 1.2, 3.8)),
         "markeredgewidth": 0,
@@ -160,7 +161,7 @@ def draw_map(
     box = axes.get_position()
     axes.set_position((box.x0, box.y0, 0.8 * box.width, box.height))
     scale = axes.figure.colorbar(drawn, cax=axes.inset_axes((1.03, 0, 0.045, 1)))
-    scale.outline.set_visible(False)  # type: ignore[operator]
+    scale.ax.spines["outline"].set_visible(False)
     scale.ax.tick_params(labelsize=8, length=0, labelcolor=GREY)
     number_axis(scale.ax.yaxis)
     titled(axes, title)

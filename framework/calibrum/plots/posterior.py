@@ -61,7 +61,7 @@ def corner(result: Result, parameters: Names = None) -> Figure:
     width, height = cell * len(names), 0.8 * cell * len(names)
     columns = [_Column(_flat(draws[name]), name in logs) for name in names]
     with styled():
-        sheet = Figure(figsize=(width + margin, height + margin), layout="none")
+        sheet = Figure(figsize=(width + margin, height + margin))
         for row, column in np.transpose(np.tril_indices(len(names))).tolist():
             last, across, up = row == len(names) - 1, columns[column], columns[row]
             place = margin + column * cell, margin - 0.15 + height - (row + 1) * 0.8 * cell

@@ -149,7 +149,7 @@ def workers(result: Result) -> Table | None:
         return None
     starts, seconds = times
     span = (starts + seconds).max()
-    lengths = map(duration, (span, np.median(seconds), seconds.max()))
+    lengths = map(duration, (span, float(np.median(seconds)), seconds.max()))
     header = ["Timed runs", "First to last", "Median run", "Longest run", "Mean runs under way"]
     return table("", header, [[f"{len(seconds):,}", *lengths, f"{seconds.sum() / span:.1f}"]], 0)
 

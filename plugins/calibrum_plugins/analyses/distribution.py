@@ -14,7 +14,9 @@ from calibrum_plugins.analyses.sampling import SamplingAnalysis, Z, with_interva
 class Quantiles(SamplingAnalysis):
     """Quantiles, with confidence intervals that hold for any distribution."""
 
-    levels: list[Annotated[float, Field(gt=0, lt=1)]] = Field([0.05, 0.5, 0.95], min_length=1)
+    levels: list[Annotated[float, Field(gt=0, lt=1)]] = Field(
+        default=[0.05, 0.5, 0.95], min_length=1
+    )
     """Probabilities. The level 0.05 is reported as `q05`, and 0.975 as `q97.5`."""
 
     def analyse(self, response: Response, rng: np.random.Generator) -> Statistics:
@@ -54,7 +56,7 @@ def _label(level: float) -> str:
 class Density(SamplingAnalysis):
     """A Gaussian kernel estimate of the probability density, with Silverman's bandwidth."""
 
-    points: int = Field(128, ge=16, le=4096)
+    points: int = Field(default=128, ge=16, le=4096)
     """The number of values at which the density is given."""
 
     def analyse(self, response: Response, rng: np.random.Generator) -> Statistics:

@@ -17,9 +17,9 @@ class Hsic(Analysis):
     It needs no special design, and inputs may depend on each other.
     """
 
-    groups: dict[str, list[str]] = Field({})
+    groups: dict[str, list[str]] = Field(default={})
     """Parameters that count as one factor, as in `{ soil = ["K", "porosity"] }`."""
-    samples: int = Field(2000, ge=_FEWEST, le=6000)
+    samples: int = Field(default=2000, ge=_FEWEST, le=6000)
     """The most draws to use. Time and memory grow with its square."""
 
     def check(self, source: Source) -> None:

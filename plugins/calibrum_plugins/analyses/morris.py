@@ -16,7 +16,7 @@ class MorrisScreening(Analysis):
     `mu` keeps the sign. A large `sigma` means that the input interacts or acts nonlinearly.
     """
 
-    trajectories: int = Field(500, ge=2, le=100_000)
+    trajectories: int = Field(default=500, ge=2, le=100_000)
     """Trajectories drawn from a surrogate. With none, those of the `morris` design are used."""
 
     def check(self, source: Source) -> None:

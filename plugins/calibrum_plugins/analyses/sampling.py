@@ -11,7 +11,7 @@ Z = 1.959964
 class SamplingAnalysis(Analysis):
     """An analysis of the design's runs, the posterior's draws, or draws from a surrogate."""
 
-    samples: int | None = Field(None, ge=100, le=10_000_000)
+    samples: int | None = Field(default=None, ge=100, le=10_000_000)
     """Draws from a surrogate. By default 200,000 for a scalar, and down to 10,000 for a field."""
 
 

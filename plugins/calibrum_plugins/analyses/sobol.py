@@ -34,13 +34,13 @@ class SobolIndices(Analysis):
     `saltelli` design.
     """
 
-    groups: dict[str, list[str]] = Field({})
+    groups: dict[str, list[str]] = Field(default={})
     """Parameters that count as one factor, as in `{ soil = ["K", "porosity"] }`."""
     second: bool | None = None
     """Give second-order indices. By default, for up to 12 factors where they cost nothing more."""
-    samples: int | None = Field(None, ge=16, le=2**22)
+    samples: int | None = Field(default=None, ge=16, le=2**22)
     """Saltelli blocks drawn from a surrogate that is not a chaos. By default, up to 16,384."""
-    resamples: int = Field(100, ge=10, le=100_000)
+    resamples: int = Field(default=100, ge=10, le=100_000)
     """Bootstrap resamples for the confidence intervals."""
 
     def check(self, source: Source) -> None:

@@ -41,7 +41,7 @@ class DelayedAcceptance(Budgeted):
     Each step runs the solver once for every chain, in parallel. There are `batch` chains, or 8.
     """
 
-    ess: int = Field(1000, ge=FEWEST_EFFECTIVE_DRAWS)
+    ess: int = Field(default=1000, ge=FEWEST_EFFECTIVE_DRAWS)
     """Stop at this effective sample size. Each effective draw costs at least one solver run."""
 
     def calibrate(self, problem: Problem, rng: np.random.Generator) -> Posterior:

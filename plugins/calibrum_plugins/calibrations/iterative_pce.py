@@ -29,9 +29,9 @@ class IterativePce(Budgeted):
 
     batch: PositiveInt | None = None
     """Runs in each round: by default about 7 for each input, and at least 10."""
-    initial: int | None = Field(None, ge=2)
+    initial: int | None = Field(default=None, ge=2)
     """Runs over the prior, for the first, linear fit: by default 5 more than 3 for each input."""
-    order: int = Field(6, ge=1, le=MAX_DEGREE)
+    order: int = Field(default=6, ge=1, le=MAX_DEGREE)
     """The highest order of the hyperbolic cross. A fit uses the highest with 2 runs a term."""
     penalty: NonNegativeFloat = 0.6
     """The l1 penalty, in standard errors of a coefficient. 0 gives weighted least squares."""

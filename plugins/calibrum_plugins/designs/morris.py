@@ -16,7 +16,7 @@ class MorrisDesign(Design):
 
     runs: Runs
     """The most runs in all. A trajectory takes inputs + 1, and 10 to 50 of them are usual."""
-    levels: int = Field(4, ge=2, le=1000, multiple_of=2)
+    levels: int = Field(default=4, ge=2, le=1000, multiple_of=2)
     """The values that each input can take. A step crosses half of them."""
 
     def points(self, prior: Prior, rng: np.random.Generator) -> Array:

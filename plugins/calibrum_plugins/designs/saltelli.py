@@ -16,7 +16,7 @@ class Saltelli(Design):
 
     runs: Runs
     """The most runs in all. A block takes factors + 2, and thousands of blocks are usual."""
-    groups: dict[str, list[str]] = Field({})
+    groups: dict[str, list[str]] = Field(default={})
     """Parameters that move together as one factor, as in `{ soil = ["K", "porosity"] }`."""
     second: bool = False
     """Also run B with each factor taken from A, for second-order indices."""

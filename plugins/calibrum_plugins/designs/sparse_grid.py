@@ -29,11 +29,11 @@ class SparseGrid(Design):
 
     representative: ClassVar[bool] = False
 
-    level: int | None = Field(None, ge=1, le=MAX_LEVEL)
+    level: int | None = Field(default=None, ge=1, le=MAX_LEVEL)
     """Each input alone gets 2 * level + 1 nodes."""
-    runs: int | None = Field(None, ge=3, le=MOST_RUNS)
+    runs: int | None = Field(default=None, ge=3, le=MOST_RUNS)
     """The most runs, checks included. They go to the inputs and interactions that matter."""
-    checks: int | None = Field(None, ge=0, le=MOST_RUNS)
+    checks: int | None = Field(default=None, ge=0, le=MOST_RUNS)
     """Random runs that measure the error. By default 30, or a quarter of `runs` if that is less."""
 
     @model_validator(mode="after")

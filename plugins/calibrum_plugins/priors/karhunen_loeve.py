@@ -76,7 +76,7 @@ class KarhunenLoeve(Marginal):
     """How correlation falls with distance."""
     modes: PositiveInt | None = None
     """How many modes to keep."""
-    variance: float | None = Field(None, gt=0, le=1)
+    variance: float | None = Field(default=None, gt=0, le=1)
     """Instead of `modes`: keep the fewest modes that hold this share of the variance."""
     exponentiate: bool = False
     """Give the model exp(field), which is positive. `mean` and `sd` then describe its logarithm."""

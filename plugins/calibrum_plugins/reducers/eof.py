@@ -68,7 +68,7 @@ class Modes(Reduction):
 class Eof(Reducer):
     """Keeps the few spatial or temporal patterns that hold most of an output's variance."""
 
-    variance: float = Field(0.9999, gt=0, le=1)
+    variance: float = Field(default=0.9999, gt=0, le=1)
     """Keep the fewest modes that hold this share of the variance."""
     rank: PositiveInt | None = None
     """Keep this many modes instead, or as many as the runs show if that is fewer."""

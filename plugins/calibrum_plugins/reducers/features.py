@@ -34,10 +34,10 @@ _REACHES_HORIZON = 0.98
 class SeriesFeatures(FeatureReducer):
     """Compares a few features of each series, such as its arrival and peak, not all of it."""
 
-    features: list[str] | None = Field(None, min_length=1)
+    features: list[str] | None = Field(default=None, min_length=1)
     """Any of `arrival_time`, `peak_time`, `peak`, `decay_time`, `growth_duration`, `decay_duration`
     and the names that `function` returns. By default those of `measured`, or else of `function`."""
-    measured: dict[str, float | Literal["never"]] | None = Field(None, min_length=1)
+    measured: dict[str, float | Literal["never"]] | None = Field(default=None, min_length=1)
     """The measured features as numbers, instead of a measured series."""
     threshold: float | None = None
     """The level whose first upward crossing is the arrival."""

@@ -60,7 +60,7 @@ def shape_of_peak(target: Target, position: Array) -> Array:
         frame = frame @ axes / np.sqrt(np.maximum(np.abs(curvatures), 1e-4))
         axes, widths, _ = np.linalg.svd(frame)
         frame = axes * np.clip(widths, 1e-12, 1)
-    factor = np.linalg.qr(frame.T, mode="r").T
+    factor = np.transpose(np.linalg.qr(frame.T, mode="r"))
     return factor * np.sign(np.diag(factor))
 
 

@@ -211,6 +211,6 @@ def _hilltops_first(drawn: Walkers) -> Walkers:
     for first in range(0, len(drawn), 100):
         block = slice(first, first + 100)
         partial = norms[: block.stop] - 2 * drawn.positions[block] @ drawn.positions[: block.stop].T
-        better = np.tri(*partial.shape, k=first - 1, dtype=bool)
+        better = np.tri(len(partial), partial.shape[1], k=first - 1, dtype=bool)
         nearest[block] = np.min(partial, axis=1, where=better, initial=np.inf)
     return drawn[np.argsort(-(norms + nearest))]

@@ -33,7 +33,7 @@ class Kernel(Protocol):
 class MarkovSampler(Sampler):
     """Runs a kernel for as long as the diagnostics ask."""
 
-    ess: int = Field(4000, ge=100)
+    ess: int = Field(default=4000, ge=100)
     """Run until every parameter has this effective sample size, and R-hat is under 1.01."""
     max_evaluations: PositiveInt = 10_000_000
     """Give up, with a doubt, on reaching this many likelihood evaluations or on seeing that they
@@ -67,8 +67,8 @@ class MarkovSampler(Sampler):
             chains = Chains(record.draws(), doubts=kernel.doubts)
             shortfall = self._shortfall(chains)
             wanted = max(shortfall, self._shortfall_of_spread(chains))
-            spent = max(target.evaluations - searched, steps * count)
-            spent /= max(self.max_evaluations - searched, 1)
+            used = max(target.evaluations - searched, steps * count)
+            spent = used / max(self.max_evaluations - searched, 1)
             hopeless = spent >= 0.2 and spent * shortfall > 10
             if wanted <= 1 or spent >= 1 or hopeless:
                 break

@@ -22,7 +22,7 @@ class Pcn(MarkovSampler):
     Its acceptance rate does not fall as a random field is given more terms.
     """
 
-    step: float | None = Field(None, gt=0, le=1)
+    step: float | None = Field(default=None, gt=0, le=1)
     """b in z' = sqrt(1 - b^2) z + b noise, for the prior's normal scores z. By default it is
     tuned in warm-up to accept a quarter of the proposals."""
 

@@ -12,7 +12,7 @@ from calibrum_plugins.samplers.target import Target
 class Smc(Sampler):
     """Sequential Monte Carlo from the prior to the posterior. It gives the model evidence."""
 
-    particles: int | None = Field(None, ge=50)
+    particles: int | None = Field(default=None, ge=50)
     """The size of each island's population: by default 40 for each parameter, and at least 1000."""
     islands: PositiveInt = 4
     """Independent populations. Each is reported as a chain, so R-hat compares them."""

@@ -38,7 +38,7 @@ class Galerkin(Surrogate):
     system: str | Callable[[], Mapping[str, Any]]
     """A function, as `"model.py:system"`, that returns `matrix` and `rhs`. It may add
     `matrix_terms` and `rhs_terms` by parameter, and `observe`, a matrix from u to the output."""
-    degree: int = Field(3, ge=1, le=MAX_DEGREE)
+    degree: int = Field(default=3, ge=1, le=MAX_DEGREE)
     """The highest total degree."""
 
     @field_validator("system")

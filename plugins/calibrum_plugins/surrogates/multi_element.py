@@ -69,12 +69,12 @@ class Piecewise(Predictor):
 class Refinement(Options):
     """The options that the multi-element surrogate and its design share."""
 
-    degree: int = Field(3, ge=0, le=12)
+    degree: int = Field(default=3, ge=0, le=12)
     """The highest total degree within an element."""
     tolerance: PositiveFloat = 1e-3
     """Halve an element while its probability times its mean squared error exceeds
     (tolerance * sd)^2."""
-    depth: int = Field(30, ge=0, le=40)
+    depth: int = Field(default=30, ge=0, le=40)
     """The most times that one input is halved."""
 
     def partitioner(self, unit: Array, y: Array) -> Partitioner:

@@ -19,9 +19,9 @@ _ROUNDS = 10
 class PolynomialChaos(Surrogate):
     """A sum of polynomials that are orthonormal under the prior. Best for smooth models."""
 
-    degree: int | None = Field(None, ge=0, le=MAX_DEGREE)
+    degree: int | None = Field(default=None, ge=0, le=MAX_DEGREE)
     """The highest total degree. By default the runs decide it, input by input."""
-    q: float = Field(1.0, gt=0, le=1)
+    q: float = Field(default=1.0, gt=0, le=1)
     """Keep terms with sum(alpha^q) <= degree^q. Below 1 this thins out interactions."""
     method: Literal["sparse", "least-squares", "projection"] = "sparse"
     """Select the terms that matter, fit all those of `degree`, or integrate on a sparse grid."""

@@ -10,7 +10,7 @@ from calibrum import Chains, LogLikelihood, LogPosterior, Prior, Sampler
 class Emcee(Sampler):
     """emcee's ensemble sampler, with differential evolution. Each walker is one chain."""
 
-    walkers: int = Field(32, ge=4)
+    walkers: int = Field(default=32, ge=4)
     """The size of the ensemble: at least twice the number of parameters."""
     steps: PositiveInt = 1500
     """The draws kept from each walker."""

@@ -9,7 +9,7 @@ from calibrum import Analysis, Array, Response, Statistics, Tree
 class TailMean(Analysis):
     """The mean of the highest outcomes, also known as the expected shortfall."""
 
-    share: float = Field(0.1, gt=0, le=1)
+    share: float = Field(default=0.1, gt=0, le=1)
     """The share of outcomes that counts as the tail."""
 
     def analyse(self, response: Response, rng: np.random.Generator) -> Statistics:

@@ -15,7 +15,7 @@ class Background(Executor):
 
     workers: PositiveInt = 2
     """How many runs are made at a time."""
-    niceness: int = Field(10, ge=0, le=19)
+    niceness: int = Field(default=10, ge=0, le=19)
     """How far the priority is lowered."""
 
     def start(self, model: Model, scratch: Path) -> futures.Executor:

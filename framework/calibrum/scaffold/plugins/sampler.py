@@ -9,7 +9,7 @@ from calibrum import Chains, LogLikelihood, LogPosterior, Prior, Sampler
 class DifferentialEvolution(Sampler):
     """Metropolis chains that step along the difference between two other chains."""
 
-    chains: int = Field(32, ge=4)
+    chains: int = Field(default=32, ge=4)
     """How many chains run side by side. Use at least four for each parameter."""
     steps: PositiveInt = 1500
     """The draws kept from each chain, after as many steps of warm-up."""

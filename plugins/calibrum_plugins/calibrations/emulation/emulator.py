@@ -63,15 +63,13 @@ def _tune(
 ) -> Covariance:
     k = frame.x.shape[1]
     size = max(float(np.mean(frame.distances[frame.apart] ** 2)), 1e-6)
-    lengths = np.log([[1e-3], [300], [2 * np.sqrt(k)]]) * np.ones(k)
-    others = np.log(
-        [
-            [1e-10 * size, 1e-8 * size, 1e-12, 1e-8],
-            [1e4 * size, 1e2 * size, 0.1, max(size, 1.0)],
-            [size, size / float(k), 1e-4, 1e-6],
-        ]
-    )
-    low, high, expected = np.hstack([lengths, others])
+    lengths = np.log([[1e-3], [300.0], [2 * k**0.5]]) * np.ones(k)
+    others: list[list[float]] = [
+        [1e-10 * size, 1e-8 * size, 1e-12, 1e-8],
+        [1e4 * size, 1e2 * size, 0.1, max(size, 1.0)],
+        [size, size / k, 1e-4, 1e-6],
+    ]
+    low, high, expected = np.hstack([lengths, np.log(others)])
     if noise is not None:
         # With one output, two differences can be far too small by chance.
         room = np.log(10) + 5 / frame.y.shape[1]
