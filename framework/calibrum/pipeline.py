@@ -140,7 +140,12 @@ def _version(study: "Study") -> str:
     for name, rows in study.comparison.rows.items():
         observations[name]["file"] = vars(rows.measurements)
     prior = describe([study.prior.marginals, study.prior.dependence], registry)
-    return digest([study.tables.seed, prior, observations, calibration])
+    return digest(_portable([study.tables.seed, prior, observations, calibration], study.folder))
+
+
+def _portable(tables: object, folder: Path) -> str:
+    """JSON in which paths under the folder are relative, so that moving it changes nothing."""
+    return json.dumps(describe(tables)).replace(json.dumps(f"{folder}{os.sep}")[:-1], '"')
 
 
 def _provenance(study: "Study") -> Tree:
@@ -154,7 +159,7 @@ def _provenance(study: "Study") -> Tree:
         "folder": study.file.parent.name if study.file else None,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "text": study.text,
-        "tables": json.dumps(describe(tables, registry)),
+        "tables": _portable(describe(tables, registry), study.folder),
         "plugins": plugins,
         "versions": {
             "python": platform.python_version(),
