@@ -227,6 +227,11 @@ def plume(where, strength):
     return strength / (1 + ((where - 15 - T) / 1.5) ** 2)
 
 
+@problem("blows up", [flat(-3, 12), flat(0.1, 3)], [[-0.5, 1]], 0.02)
+def growth(rate, start):
+    return start * np.exp(rate * T)
+
+
 @problem("30 inputs", [NORMAL] * 30, [np.full(30, 0.4)], 0.1)
 def thirty(*q):
     mixed = np.hstack(q) / np.arange(1, 31) ** 0.7 @ mixing(30, 25) * 3

@@ -25,5 +25,5 @@ shifts = [(reduced[k]["mean"] - full[k]["mean"]) / full[k]["sd"] for k in full]
 spreads = [reduced[k]["sd"] / full[k]["sd"] for k in full]
 means.errorbar(list(full), shifts, spreads, fmt="o", label="50 numbers")
 means.set(title="Posterior mean ± sd", ylabel="sds from the reference", ylim=(-1.3, 2))
-means.legend(ncols=2)
+means.legend(ncols=2, fontsize="small")
 figure.savefig(here / "figure.png", dpi=90)

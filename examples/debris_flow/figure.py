@@ -21,7 +21,7 @@ top, bottom = figure.subfigures(2, height_ratios=[3, 2])
 gauges, marginals = top.subplots(1, 2, sharey=True), bottom.subplots(1, len(NAMES))
 for folder in map(Path, sys.argv[1:]):
     posterior = calibrum.load(folder).posterior
-    series = simulate(Case(**{name: np.median(posterior[name]) for name in NAMES}))[0]
+    series = simulate(Case(dx=0.5, **{name: np.median(posterior[name]) for name in NAMES}))[0]
     for axis, thickness in zip(gauges, series[:, 1:].T, strict=True):
         axis.plot(series[:, 0], thickness, label=folder.stem)
     for axis, name in zip(marginals, NAMES, strict=True):

@@ -3,3 +3,4 @@ kref = {{ kref }}
 mu = {{ mu }}
 phi = {{ phi }}
 alpha_c = {{ alpha_c }}
+dx = 0.5

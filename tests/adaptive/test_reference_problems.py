@@ -19,7 +19,8 @@ def test_it_is_right_verified_and_stops_early(name, most):
 
 
 @pytest.mark.parametrize(
-    "name", ["banana", "mirror", "two_rates", "ripple", "oscillator", "scales", "hinge", "plume"]
+    "name",
+    ["banana", "mirror", "two_rates", "ripple", "oscillator", "scales", "hinge", "plume", "growth"],
 )
 def test_awkward_posteriors_are_right_and_verified(name):
     summary = calibrate(SUITE[name], budget=400)

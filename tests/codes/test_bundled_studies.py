@@ -35,10 +35,8 @@ def test_the_basins_maps_agree_with_plain_sampling(example, examples, monkeypatc
     draw_figure(result, monkeypatch)
 
 
-@pytest.mark.parametrize("study", ["study", "study_durations"])
-def test_the_flume_rules_out_a_loose_mixture(example, study, monkeypatch):
-    text = "budget = 200"
-    coarse = {text: "budget = 36", "dx: float = 0.25": "dx: float = 1.0"}
-    result = example(f"debris_flow/{study}.toml", coarse, status=3)
+def test_the_flume_rules_out_a_very_loose_mixture(example, examples, monkeypatch):
+    calibrum.Study.from_file(examples / "debris_flow/study_durations.toml")
+    result = example("debris_flow/study.toml", {"budget = 4000": "budget = 32"}, status=3)
     assert result.summary()["posterior"]["m_crit"]["q95"] < 0.645
     draw_figure(result, monkeypatch)

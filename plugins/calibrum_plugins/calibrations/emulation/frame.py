@@ -10,6 +10,7 @@ _MOST_RUNS = 1000
 _NEGLIGIBLE = 1e-3
 """An output direction is dropped if no run moves along it by this many noise sds."""
 _LARGEST_OUTPUT = 1e100
+_BLOW_UP = 1000
 _SEPARATION = 0.25
 """Runs closer than this, in prior sds for each input, say the same about the prior as a whole."""
 
@@ -38,7 +39,7 @@ class Frame:
         kept = order[np.sort(np.argsort(~apart[order], kind="stable")[:_MOST_RUNS])]
         self.x, self.apart = x[kept], apart[kept]
         """`apart` marks a subset of the runs with no two close together."""
-        self.knee = max(2 * float(np.median(distances[: 2 * x.shape[1] + 6])), 10.0)
+        self.knee = _knee(distances[: 2 * x.shape[1] + 6], distances[apart])
         squeezed = squeeze(white[kept], self.knee)
         shrink = np.linalg.norm(squeezed, axis=1) / np.maximum(distances[kept], 1e-300)
         left, sizes, directions = np.linalg.svd(squeezed, full_matrices=False)
@@ -96,6 +97,19 @@ def _best_run(
             fits = alone(np.zeros((len(noise_draws), 1)), noise_draws)
             reference = noise_draws[np.argmax(np.nan_to_num(fits, nan=-np.inf))]
     return best, reference
+
+
+def _knee(first: Array, apart: Array) -> float:
+    """The distance from the best run, in noise sds, beyond which outputs are squeezed.
+
+    It is twice that of a usual run among the `first`, which cover the prior. If those span many
+    orders of magnitude, a usual run has blown up too, and the nearest one `apart` sets the scale.
+    """
+    usual, large = np.quantile(first, [0.5, 0.9])
+    knee = max(2 * usual, 10)
+    if large > _BLOW_UP * usual:
+        knee = min(knee, max(100, 10 * np.sort(apart)[:2].max()))
+    return float(knee)
 
 
 def _thin(x: Array, order: Array) -> Array:
