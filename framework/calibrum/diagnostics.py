@@ -84,6 +84,6 @@ def _effective_size(chains: Array) -> float:
     correlation = 1 - (within - covariance) / (covariance[0] + means.var(ddof=1))
     correlation[0] = 1
     pairs = correlation[: max((length - 1) // 2, 1) * 2].reshape(-1, 2).sum(axis=1)
-    end = np.argmax(np.append(pairs[:-1], 0) <= 0)
+    end = np.argmax(np.append(pairs[:-1] <= 0, True))
     time = 2 * np.minimum.accumulate(pairs[:end]).sum() - 1 + max(correlation[2 * end], 0)
     return chains.size / max(time, 1 / np.log10(chains.size))

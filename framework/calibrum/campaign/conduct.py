@@ -112,8 +112,8 @@ def _replay(
         if not told and size < dispatcher.slots:
             told = True
             notify(
-                f"a round of {size} runs leaves {dispatcher.slots - size} of {dispatcher.slots} "
-                "slots idle; raise [calibration] batch, or ask for fewer"
+                f"this round leaves {dispatcher.slots - size} of {dispatcher.slots} slots idle; "
+                "raise [calibration] batch to fill them, or ask for fewer slots"
             )
 
     while True:

@@ -236,7 +236,7 @@ def _autocorrelation(axes: Axes, draws: Mapping[str, Array]) -> None:
         power = np.abs(np.fft.rfft(values[:64] - values[:64].mean(), 2 * length)) ** 2
         covariance = np.fft.irfft(power.mean(axis=0))[: max(1, length // 2)]
         curves[name] = covariance / (covariance[0] or 1)
-    reach = max(int(np.argmax(np.append(values, 0) < 0.03)) for values in curves.values())
+    reach = max(int(np.argmax(np.append(values < 0.03, True))) for values in curves.values())
     axes.axhline(0, color=PALE, linewidth=0.8)
     for name, values in curves.items():
         shown = values[: max(20, 2 * reach)]
