@@ -135,8 +135,12 @@ class ProcessShell:
     def end_all(self) -> list[int]:
         """End every process that this worker started. Return those that would not die."""
         # The system may give the session's number to a stranger once it has ended.
-        session, self._process = self._process.pid if self._process else None, None
-        return reaper.end_all(self._env[reaper.MARK], session) if self._env else []
+        process, self._process = self._process, None
+        session = process.pid if process else None
+        survivors = reaper.end_all(self._env[reaper.MARK], session) if self._env else []
+        if process:
+            process.poll()  # Leaves no zombie.
+        return survivors
 
     def close(self) -> None:
         with self._starting:

@@ -21,7 +21,7 @@ def read_workbook(path: Path, layout: TableLayout) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             names = _wanted(book.sheet_names, layout.sheet, path)
             sheets = [book.get_sheet_by_name(name) for name in names]
     except (CalamineError, OSError) as error:
