@@ -27,7 +27,8 @@ for folder in map(Path, sys.argv[1:]):
     for axis, name in zip(marginals, NAMES, strict=True):
         logarithmic = name in ("kref", "mu")
         draws = np.log10(posterior[name]) if logarithmic else posterior[name]
-        axis.hist(draws.ravel(), bins=20, density=True, histtype="step", linewidth=1.5)
+        counts, edges = np.histogram(draws, bins=12)
+        axis.stairs(counts / counts.max(), edges, linewidth=1.5)
         axis.set(xlabel=f"log10 {name}" if logarithmic else name, yticks=[])
 for axis, (place, points) in zip(gauges, MEASURED.items(), strict=True):
     axis.plot(*points, "ko", label="measured")

@@ -21,9 +21,9 @@ def read_workbook(path: Path, layout: TableLayout) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             names = _wanted(book.sheet_names, layout.sheet, path)
-            sheets = [book.get_sheet_by_name(name) for name in names]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except (CalamineError, OSError) as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from None
     lines = {}
