@@ -1,6 +1,7 @@
-"""How well the coordinator feeds its workers: python benchmarks/campaign_ranks.py"""
+"""How well the coordinator feeds its workers: python benchmarks/campaign_ranks.py [word]"""
 
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -64,5 +65,7 @@ CASES = {
 if __name__ == "__main__":
     print("| Measure | Found |\n|---|---|")
     for label, case in CASES.items():
+        if not all(word in label for word in sys.argv[1:]):
+            continue
         with tempfile.TemporaryDirectory() as scratch:
             print(f"| {label} | {case(Path(scratch))} |", flush=True)

@@ -60,13 +60,16 @@ def _spawn(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
 class ProcessShell:
     """Runs one program at a time for a worker. Another thread may `close` it."""
 
+    _next_sweep = 0.0
+    """A search of every process is costly, so all the workers share a hundredth of the time."""
+
     def __init__(self, model: Model, hosts: Sequence[str] = ()) -> None:
         self._model, self._hosts = model, hosts
         self._env: dict[str, str] = {}
         self._process: subprocess.Popen[bytes] | None = None
         self._starting = threading.Lock()
         self._closed = False
-        self._unswept, self._sweep_period = 0.0, 1.0
+        self._unswept = 0.0
         self.deadline: float | None = None
         """When the present run must end, on the monotonic clock."""
 
@@ -114,11 +117,11 @@ class ProcessShell:
     def sweep(self, seconds: float) -> None:
         """After a run of this length, end any daemons that runs have left, before they pile up."""
         self._unswept += seconds
-        if self._env and self._unswept > self._sweep_period:
-            start = time.thread_time()
+        if self._env and self._unswept > 1 and time.monotonic() > ProcessShell._next_sweep:
+            start, ProcessShell._next_sweep = time.thread_time(), time.monotonic() + 1
             self.end_all()
-            # A search of every process is costly, so it gets a hundredth of the time.
-            self._unswept, self._sweep_period = 0.0, 100 * (time.thread_time() - start)
+            self._unswept = 0.0
+            ProcessShell._next_sweep = time.monotonic() + 100 * (time.thread_time() - start)
 
     def _fail(self, program: str, code: int, late: bool, folder: Path) -> None:
         if survivors := self.end_all():
