@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from calibrum.campaign import Settings
+from calibrum.campaign import Settings, under_launcher
 from calibrum.comparison import Comparison
 from calibrum.contracts.analysis import Analysis
 from calibrum.contracts.calibration import Calibration
@@ -122,13 +122,13 @@ class Study:
     def out(self) -> Path | None:
         """The default output folder, `<study name>.out`.
 
-        A function given in Python, with no study file, gets none: only its result is kept.
+        A function given in Python, with no study file, gets none: only its result is kept. Under
+        `mpiexec` it gets one too, since that is where every rank finds the result.
         """
         if self.file:
             return self.file.with_suffix(".out")
-        return (
-            None if callable(getattr(self.model, "function", None)) else self.folder / "study.out"
-        )
+        passing = callable(getattr(self.model, "function", None)) and not under_launcher()
+        return None if passing else self.folder / "study.out"
 
     def _read(self, given: Mapping[str, Any], file: Path | None) -> None:
         self.file = file

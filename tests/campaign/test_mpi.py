@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 import time
 
@@ -115,11 +116,23 @@ def test_every_rank_of_a_script_gets_the_result(bench):
         "    study = calibrum.Study(parameters={'x': {'prior': 'normal', 'mean': 0, 'sd': 1}},\n"
         "        model=lambda x: {'y': k + 0 * x}, design={'kind': 'lhs', 'runs': 8},\n"
         "        analyses=[{'kind': 'moments'}])\n"
-        "    mean = study.run('out').summary()['analyses']['moments']['y']['mean']\n"
+        "    mean = study.run().summary()['analyses']['moments']['y']['mean']\n"
         "    os.write(1, b'%d ' % mean)\n",
     )
     done = bench.execute(*MPICH, 2, sys.executable, script)
     assert sorted(done.stdout.split()) == ["2", "2", "4", "4"]
+
+
+def test_an_interrupt_as_the_ranks_part_ends_the_job(bench):
+    script = bench.write(
+        "script.py",
+        "import signal, time\n"
+        "from calibrum.campaign import is_coordinator\n"
+        "signal.signal(signal.SIGALRM, signal.default_int_handler)\n"
+        "signal.alarm(1) if is_coordinator() else time.sleep(3)\n",
+    )
+    command = list(map(str, [*MPICH, 2, sys.executable, script]))
+    assert subprocess.run(command, capture_output=True, timeout=60).returncode
 
 
 def test_waiting_ranks_leave_their_cores_alone_and_a_lost_one_leaves_no_solver(bench):

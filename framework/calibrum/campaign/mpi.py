@@ -92,7 +92,7 @@ class World:
             )
         self.rank: int = self._mpi.COMM_WORLD.rank
         self._parted = False
-        atexit.register(self.meet, None)
+        atexit.register(self._part)
 
     def meet(self, introduction: Any) -> tuple[Any, list[Any]] | None:
         """A fresh communicator and every rank's introduction, or None if a rank is leaving.
@@ -105,6 +105,13 @@ class World:
         introductions = self._mpi.COMM_WORLD.allgather(introduction)
         self._parted = None in introductions
         return None if self._parted else (self._mpi.COMM_WORLD.Dup(), introductions)
+
+    def _part(self) -> None:
+        try:
+            self.meet(None)
+        except KeyboardInterrupt:
+            # The other ranks would wait for ever for the rest of the meeting.
+            self._mpi.COMM_WORLD.Abort(130)
 
 
 @cache
