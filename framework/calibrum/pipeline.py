@@ -31,6 +31,10 @@ if TYPE_CHECKING:
     from calibrum.study import Study
 
 _LIBRARIES = ("calibrum", "numpy", "scipy", "h5py")
+_NO_BUDGET = (
+    "sampling on the solver itself, which takes tens of thousands of runs. If it is slow, stop "
+    "and set `budget` under [calibration]: the adaptive method needs far fewer"
+)
 
 
 def run_study(
@@ -91,6 +95,8 @@ class _Pipeline:
         registry = study.origin.registry
         findings, outputs = Findings(), None
         if study.calibration and study.comparison:
+            if study.calibration.samples_model and not study.model.vectorized:
+                self.progress.notify(_NO_BUDGET)
             findings, draws = calibrate(
                 study.calibration, study.comparison, study.model, simulator, calibration_rng, say
             )

@@ -43,6 +43,11 @@ def test_a_spent_budget_is_saved_and_exits_with_3(cli, study):
     assert (study.with_suffix(".out") / "results.h5").exists()
 
 
+def test_a_forgotten_budget_is_pointed_out(cli, study):
+    edit(study, "budget = 60", "")
+    assert "set `budget`" in cli("run", study, "--walltime", 8).stderr
+
+
 def test_check_shows_the_priors_and_what_was_read(cli, study):
     done = cli("check", study)
     assert done.returncode == 0
@@ -60,6 +65,7 @@ def test_check_shows_the_priors_and_what_was_read(cli, study):
         ("study.toml", 'sigma = "sigma"', 'sigma = "sigm"', "did you mean 'sigma'"),
         ("study.toml", "timeout = 60", "timeout = ", "line 14"),
         ("study.toml", '"python3"', '"pithon3"', "pithon3"),
+        ("study.toml", "budget = 60", "budget = 60\nbatch = 64", "exceeds the budget"),
         ("input.tpl", "{{ Ss }}", "{{ S }}", "'S'"),
     ],
 )

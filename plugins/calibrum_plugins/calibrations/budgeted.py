@@ -1,9 +1,11 @@
 """The options that every calibration with a budget of solver runs shares."""
 
-import numpy as np
-from pydantic import Field, PositiveInt
+from typing import Self
 
-from calibrum import Calibration, Problem, Sampler
+import numpy as np
+from pydantic import Field, PositiveInt, model_validator
+
+from calibrum import Calibration, InputError, Problem, Sampler
 from calibrum_plugins.calibrations.emulation.ledger import Ledger
 from calibrum_plugins.calibrations.emulation.refinement import Refinement
 from calibrum_plugins.samplers.auto import Auto
@@ -18,6 +20,15 @@ class Budgeted(Calibration):
     """Runs in each round: one for each input by default. Set it to the slots of a cluster."""
     sampler: Sampler = Field(default_factory=Auto)
     """Draws the final chains."""
+
+    @model_validator(mode="after")
+    def _room_for_a_round(self) -> Self:
+        if (self.batch or 0) > self.budget:
+            raise InputError(
+                f"a batch of {self.batch:,} exceeds the budget of {self.budget:,}, which must pay "
+                "for several rounds"
+            )
+        return self
 
     def refinement(self, problem: Problem, rng: np.random.Generator) -> Refinement:
         """A new ledger of this budget, with the machinery that fits and checks an emulator."""
