@@ -17,30 +17,37 @@ class Batch:
         self._candidates, self._noise = candidates, process.noise.min()
         self._joint = process.joint(candidates, candidates)
         self._floor = 1e-4 * np.maximum(self._joint.diagonal(), 1e-300)
-        self._factors = np.empty((0, len(candidates)))
+        self._factors = np.empty((8, len(candidates)))
+        self._explained = np.zeros(len(candidates))
+        self._some = slice(None, None, 1 + len(candidates) // _WITNESSES)
+        self._witnessed = self._joint[self._some].copy()
         self._open = np.ones(len(candidates), dtype=bool)
 
     @property
     def variances(self) -> Array:
-        return np.maximum(self._joint.diagonal() - (self._factors**2).sum(axis=0), self._floor)
+        return np.maximum(self._joint.diagonal() - self._explained, self._floor)
 
     @property
     def benefits(self) -> Array:
         """How much a run at each candidate would lower the variance of the others."""
-        some = slice(None, None, 1 + len(self._candidates) // _WITNESSES)
-        covariances = self._joint[some] - self._factors[:, some].T @ self._factors
-        return (covariances**2).sum(axis=0) / (self.variances + self._noise)
+        squares = np.einsum("ij,ij->j", self._witnessed, self._witnessed)
+        return squares / (self.variances + self._noise)
 
     def take(self, merits: Array, least: float = -np.inf) -> bool:
         """Choose the best candidate that is left, unless its merit is at most `least`."""
         merits = np.where(self._open, merits, -np.inf)
         if not merits.max() > least:
             return False
+        earlier = self._factors[: len(self.chosen)]
         self.chosen.append(index := int(merits.argmax()))
         self._open &= (self._candidates != self._candidates[index]).any(axis=1)
-        column = self._joint[index] - self._factors[:, index] @ self._factors
+        column = self._joint[index] - earlier[:, index] @ earlier
         factor = column / np.sqrt(self.variances[index] + self._noise)
-        self._factors = np.vstack([self._factors, factor])
+        if len(earlier) == len(self._factors):
+            self._factors = np.vstack([earlier, earlier])
+        self._factors[len(earlier)] = factor
+        self._explained += factor**2
+        self._witnessed -= np.outer(factor[self._some], factor)
         return True
 
 
