@@ -14,6 +14,7 @@ for name, value in {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MPLBACKEND": "Agg",
+    "CALIBRUM_NO_REPORT": "1",
     "HYDRA_IFACE": "lo",
     "FI_TCP_IFACE": "lo",
     "FI_SOCKETS_IFACE": "lo",

@@ -42,7 +42,8 @@ def follow(page, folder, shell=False):
     return printed
 
 
-def test_the_tutorial_gives_what_it_shows(tmp_path):
+def test_the_tutorial_gives_what_it_shows(tmp_path, monkeypatch):
+    monkeypatch.delenv("CALIBRUM_NO_REPORT")
     printed = follow(ROOT / "docs/tutorial.md", tmp_path, shell=True)
     assert printed.count("Verdict: verified") == 2 and "explains the data" in printed
     means = re.findall(r"^rate +(\S+)", printed, re.MULTILINE)[-2:]

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -43,9 +44,13 @@ def test_a_spent_budget_is_saved_and_exits_with_3(cli, study):
     assert (study.with_suffix(".out") / "results.h5").exists()
 
 
-def test_a_forgotten_budget_is_pointed_out(cli, study):
+def test_a_forgotten_budget_is_pointed_out(study):
     edit(study, "budget = 60", "")
-    assert "set `budget`" in cli("run", study, "--walltime", 8).stderr
+    with subprocess.Popen(["calibrum", "run", study], stderr=subprocess.PIPE, text=True) as process:
+        first = process.stderr.readline()
+        process.terminate()
+        process.communicate()
+    assert "set `budget`" in first
 
 
 def test_check_shows_the_priors_and_what_was_read(cli, study):
