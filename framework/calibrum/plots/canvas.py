@@ -36,6 +36,8 @@ _STYLE: Any = {
     "axes.titlesize": 9.5,
     "axes.titleweight": "bold",
     "axes.titley": 1.0,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "font.size": 8.5,
     "legend.edgecolor": "none",
     "legend.fontsize": 8,
