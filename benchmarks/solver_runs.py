@@ -20,7 +20,7 @@ PEERS = {} if "--no-peers" in sys.argv else {"emcee": emcee_cost, "PyVBMC": pyvb
 
 def once(problem, seed):
     start = time.process_time()
-    summary = problem.study({"budget": 1000}, seed).run(progress=False, workers=0).summary()
+    summary = problem.calibrate(seed, budget=1000)
     good = summary["verdict"] == "verified" and is_right(summary["posterior"], problem.reference)
     return summary["runs"]["total"], time.process_time() - start, good
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from problems import errors
+from problems import errors, is_right
 from verdict_problems import SUITE
 
 SEEDS = range(101, 109)
@@ -22,12 +22,13 @@ SHARES = (0.3, 0.6, 0.8, 0.95)
 
 
 def once(problem, budget, seed):
-    summary = problem.study({"budget": budget}, seed).run(progress=False, workers=0).summary()
-    error = max(errors(summary["posterior"], problem.reference))
+    summary = problem.calibrate(seed, budget=budget)
+    right = is_right(summary["posterior"], problem.reference)
     verified = summary["verdict"] == "verified"
-    if verified and error > 0.15:
+    if verified and not right:
+        error = max(errors(summary["posterior"], problem.reference))
         print(f"  false verdict: {problem.name}, seed {seed}, budget {budget}, error {error:.2f}")
-    return summary["runs"]["total"], verified, error <= 0.15
+    return summary["runs"]["total"], verified, right
 
 
 totals = Counter()

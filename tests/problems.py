@@ -58,6 +58,10 @@ class ReferenceProblem:
             calibration=calibration,
         )
 
+    def calibrate(self, seed=1, **options):
+        """The summary of a calibration with these options, run in this process."""
+        return self.study(options, seed).run(progress=False, workers=0).summary()
+
 
 def summarise(names, draws):
     """Draws (n, d) in the shape of a summary's `posterior` key."""

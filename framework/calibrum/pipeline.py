@@ -145,13 +145,14 @@ def _version(study: "Study") -> str:
     observations = describe(study.tables.observations, registry)
     for name, rows in study.comparison.rows.items():
         observations[name]["file"] = vars(rows.measurements)
-    prior = describe([study.prior.marginals, study.prior.dependence], registry)
-    return digest(_portable([study.tables.seed, prior, observations, calibration], study.folder))
+    prior = [study.prior.marginals, study.prior.dependence]
+    return digest(_portable([study.tables.seed, prior, observations, calibration], study))
 
 
-def _portable(tables: object, folder: Path) -> str:
-    """JSON in which paths under the folder are relative, so that moving it changes nothing."""
-    return json.dumps(describe(tables)).replace(json.dumps(f"{folder}{os.sep}")[:-1], '"')
+def _portable(tables: object, study: "Study") -> str:
+    """JSON in which paths are relative to the study's folder, so that moving it changes nothing."""
+    text = json.dumps(describe(tables, study.origin.registry))
+    return text.replace(json.dumps(f"{study.folder}{os.sep}")[:-1], '"')
 
 
 def _provenance(study: "Study") -> Tree:
@@ -165,7 +166,7 @@ def _provenance(study: "Study") -> Tree:
         "folder": study.file.parent.name if study.file else None,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "text": study.text,
-        "tables": _portable(describe(tables, registry), study.folder),
+        "tables": _portable(tables, study),
         "plugins": plugins,
         "versions": {
             "python": platform.python_version(),

@@ -6,13 +6,9 @@ from problems import PROBLEMS, PUMPING, REFRACTION, is_right
 from verdict_problems import SUITE
 
 
-def calibrate(problem, seed=1, **options):
-    return problem.study(options, seed).run(progress=False, workers=0).summary()
-
-
 @pytest.mark.parametrize(("name", "most"), [("pumping", 45), ("refraction", 90), ("elliptic", 300)])
 def test_it_is_right_verified_and_stops_early(name, most):
-    summary = calibrate(PROBLEMS[name], budget=1000)
+    summary = PROBLEMS[name].calibrate(budget=1000)
     assert summary["verdict"] == "verified"
     assert is_right(summary["posterior"], PROBLEMS[name].reference)
     assert summary["runs"]["total"] <= most
@@ -23,23 +19,23 @@ def test_it_is_right_verified_and_stops_early(name, most):
     ["banana", "mirror", "two_rates", "ripple", "oscillator", "scales", "hinge", "plume", "growth"],
 )
 def test_awkward_posteriors_are_right_and_verified(name):
-    summary = calibrate(SUITE[name], budget=400)
+    summary = SUITE[name].calibrate(budget=400)
     assert summary["verdict"] == "verified"
     assert is_right(summary["posterior"], SUITE[name].reference)
 
 
 def test_a_model_that_cannot_fit_is_said_to():
-    summary = calibrate(SUITE["misfit"], budget=200)
+    summary = SUITE["misfit"].calibrate(budget=200)
     assert is_right(summary["posterior"], SUITE["misfit"].reference)
     assert not summary["fit"]["adequate"]
-    assert calibrate(SUITE["two_rates"], budget=200)["fit"]["adequate"]
+    assert SUITE["two_rates"].calibrate(budget=200)["fit"]["adequate"]
 
 
 def test_a_starved_budget_never_verifies_a_wrong_posterior():
     wrong = 0
     for problem in (PUMPING, REFRACTION, SUITE["mirror"], SUITE["step"], SUITE["oscillator"]):
         for budget in (6, 13, 20):
-            summary = calibrate(problem, budget=budget)
+            summary = problem.calibrate(budget=budget)
             assert summary["runs"]["total"] <= budget
             if not is_right(summary["posterior"], problem.reference):
                 wrong += 1
@@ -49,21 +45,21 @@ def test_a_starved_budget_never_verifies_a_wrong_posterior():
 
 
 def test_a_batch_widens_the_rounds():
-    usual, wide = (calibrate(REFRACTION, budget=400, **more) for more in ({}, {"batch": 32}))
+    usual, wide = (REFRACTION.calibrate(budget=400, **more) for more in ({}, {"batch": 32}))
     assert wide["verdict"] == "verified" and is_right(wide["posterior"], REFRACTION.reference)
     assert wide["runs"]["total"] % 32 == 0
     assert wide["calibration"]["rounds"] < usual["calibration"]["rounds"]
 
 
 def test_a_global_surrogate_suits_weak_data_and_is_doubted_on_strong():
-    weak = calibrate(SUITE["banana"], kind="global", budget=100)
+    weak = SUITE["banana"].calibrate(kind="global", budget=100)
     assert weak["verdict"] == "verified" and is_right(weak["posterior"], SUITE["banana"].reference)
-    strong = calibrate(REFRACTION, kind="global", budget=200, surrogate={"kind": "pce"})
+    strong = REFRACTION.calibrate(kind="global", budget=200, surrogate={"kind": "pce"})
     assert not is_right(strong["posterior"], REFRACTION.reference)
     assert strong["verdict"] == "unverified"
 
 
 def test_another_surrogate_can_be_sampled():
-    summary = calibrate(PUMPING, budget=200, surrogate={"kind": "pce"})
+    summary = PUMPING.calibrate(budget=200, surrogate={"kind": "pce"})
     assert summary["verdict"] == "verified"
     assert is_right(summary["posterior"], PUMPING.reference)

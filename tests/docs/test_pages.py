@@ -23,23 +23,22 @@ def name_of(page):
 
 def follow(page, folder, shell=False):
     """Save the blocks that start with a file's name, and run the rest. Returns what was printed."""
-    commands, script, printed = [], [], ""
+
+    def run(command):
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    script, printed = [], []
     for language, text in blocks(page):
         if named := re.match(r"# (\w+\.\w+)\n", text):
-            commands.append((named[1], text))
+            (folder / named[1]).write_text(text)
         elif language == "sh" and shell:
-            commands += map(shlex.split, text.splitlines())
+            printed += [run(shlex.split(line)) for line in text.splitlines()]
         elif language == "python":
             script.append(text)
-    commands += [("page.py", "\n".join(script)), [sys.executable, "page.py"]]
-    for command in commands:
-        if isinstance(command, tuple):
-            (folder / command[0]).write_text(command[1])
-        else:
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-            assert done.returncode == 0, done.stderr
-            printed += done.stdout
-    return printed
+    (folder / "page.py").write_text("\n".join(script))
+    return "".join([*printed, run([sys.executable, "page.py"])])
 
 
 def test_the_tutorial_gives_what_it_shows(tmp_path, monkeypatch):

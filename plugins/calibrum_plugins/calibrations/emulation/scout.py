@@ -53,7 +53,7 @@ class Scout:
         x = self.frame.locate(points)
         _, misses, sds = self._aim(x)
         gaps = np.maximum(misses - self._usual_miss, 0)
-        batch = Batch(self.process, x)
+        batch = Batch(self.process, x, count)
         for turn in range(count):
             hope = _OPTIMISM * sds * np.sqrt(batch.variances) + self._usual_miss - gaps
             if not batch.take(hope, -np.inf if fill or not turn else 0):

@@ -10,14 +10,14 @@ _WITNESSES = 300
 
 
 class Batch:
-    """Runs chosen among candidates (n, k), and the variances (n,) that would remain after them."""
+    """Up to `count` runs among candidates (n, k), and the variances (n,) that they would leave."""
 
-    def __init__(self, process: Process, candidates: Array) -> None:
+    def __init__(self, process: Process, candidates: Array, count: int) -> None:
         self.chosen: list[int] = []
         self._candidates, self._noise = candidates, process.noise.min()
         self._joint = process.joint(candidates, candidates)
         self._floor = 1e-4 * np.maximum(self._joint.diagonal(), 1e-300)
-        self._factors = np.empty((8, len(candidates)))
+        self._factors = np.empty((min(count, len(candidates)), len(candidates)))
         self._explained = np.zeros(len(candidates))
         self._some = slice(None, None, 1 + len(candidates) // _WITNESSES)
         self._witnessed = self._joint[self._some].copy()
@@ -43,8 +43,6 @@ class Batch:
         self._open &= (self._candidates != self._candidates[index]).any(axis=1)
         column = self._joint[index] - earlier[:, index] @ earlier
         factor = column / np.sqrt(self.variances[index] + self._noise)
-        if len(earlier) == len(self._factors):
-            self._factors = np.vstack([earlier, earlier])
         self._factors[len(earlier)] = factor
         self._explained += factor**2
         self._witnessed -= np.outer(factor[self._some], factor)
@@ -53,7 +51,7 @@ class Batch:
 
 def most_instructive(process: Process, candidates: Array, count: int) -> list[int]:
     """By turns the least known candidate, which finds edges, and the most useful to the rest."""
-    batch = Batch(process, candidates)
+    batch = Batch(process, candidates, count)
     for turn in range(count):
         batch.take(batch.benefits if turn % 2 else batch.variances)
     return batch.chosen
