@@ -50,11 +50,13 @@ def linear(dimension, noise, rows=None):
     )
 
 
+QUARTIC_X = (np.arange(30) + 0.5) / 30
+QUARTIC_Y = np.random.default_rng(0).normal(np.polyval([-3.2, -3.3, 7.5, -2, 10], QUARTIC_X), 0.1)
+
+
 def polynomial(degree):
     """Regression with Jeffreys' prior on the variance: Student-t and inverse-gamma marginals."""
-    x = (np.arange(30) + 0.5) / 30
-    y = np.polyval([-3.2, -3.3, 7.5, -2, 10], x) + np.random.default_rng(0).normal(0, 0.1, 30)
-    matrix = np.vander(x, degree + 1, increasing=True)
+    matrix, y = np.vander(QUARTIC_X, degree + 1, increasing=True), QUARTIC_Y
     fit, (rss,), *_ = np.linalg.lstsq(matrix, y)
     freedom = 30 - degree - 1
     variance = stats.invgamma(freedom / 2, scale=rss / 2)

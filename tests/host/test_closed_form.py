@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 
 import calibrum
+import hard_posteriors as hard
 from problems import errors
-
-X = (np.arange(30) + 0.5) / 30
-MEASURED = np.random.default_rng(0).normal(np.polyval([-3.2, -3.3, 7.5, -2, 10], X), 0.1)
 
 
 def sample(degree, sigma):
-    design = np.vander(X, degree + 1, increasing=True)
+    design = np.vander(hard.QUARTIC_X, degree + 1, increasing=True)
     wide = {"prior": "uniform", "low": -200, "high": 200}
 
     def polynomial(**q):
@@ -20,17 +18,15 @@ def sample(degree, sigma):
     return calibrum.Study(
         parameters={f"q{k}": wide for k in range(degree + 1)} | {"sigma": sigma},
         model={"kind": "python", "function": polynomial, "vectorized": True},
-        observations={"y": {"value": MEASURED, "noise": {"sigma": "sigma"}}},
+        observations={"y": {"value": hard.QUARTIC_Y, "noise": {"sigma": "sigma"}}},
     ).run(progress=False)
 
 
 def closed_form(degree):
     """The coefficients' means and sds, and the mean of the variance."""
-    design = np.vander(X, degree + 1, increasing=True)
-    best, (squares,), *_ = np.linalg.lstsq(design, MEASURED)
-    variance = squares / (len(X) - degree - 3)
-    sds = np.sqrt(variance * np.diag(np.linalg.inv(design.T @ design)))
-    return {f"q{k}": {"mean": best[k], "sd": sds[k]} for k in range(degree + 1)}, variance
+    exact = hard.polynomial(degree)
+    coefficients = {f"q{k}": {"mean": exact.mean[k], "sd": exact.sd[k]} for k in range(degree + 1)}
+    return coefficients, exact.mean[-1]
 
 
 @pytest.mark.parametrize("degree", [0, 4])
