@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import calibrum
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 import hard_posteriors as hard
 from problems import ELLIPTIC
 

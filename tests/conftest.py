@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["environments", "finished_studies"]
+
 PROGRAMS = Path(sys.executable).parent
 os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
 # Tests run side by side, so each keeps to one thread, and MPI keeps to this machine.
@@ -19,6 +21,8 @@ for name, value in {
     "FI_TCP_IFACE": "lo",
     "FI_SOCKETS_IFACE": "lo",
     "UCX_TLS": "self,sm",
+    # A fast-math kernel makes its process flush subnormal numbers, for every later test too.
+    "DEVITO_SAFE_MATH": "1",
 }.items():
     os.environ.setdefault(name, value)
 
@@ -35,6 +39,16 @@ def cli():
         )
 
     return run
+
+
+@pytest.fixture
+def bench(tmp_path):
+    """A study folder with a small solver, and ways to watch what it does."""
+    from bench import Bench
+
+    made = Bench(tmp_path)
+    yield made
+    made.end_processes()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pluggy
 
 if TYPE_CHECKING:
-    from calibrum.campaign import Record
+    from calibrum.journal.record import Record
 
 API_VERSION = 1
 """A plugin module states the version that it was written for as `CALIBRUM_API = 1`."""

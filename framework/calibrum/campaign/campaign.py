@@ -9,10 +9,10 @@ import numpy as np
 
 from calibrum.arrays import Outputs, Values
 from calibrum.campaign.dispatch import Dispatcher, Job
-from calibrum.campaign.ledger import Ledger
-from calibrum.campaign.packing import pack_values
-from calibrum.campaign.record import Record
 from calibrum.errors import CalibrumError
+from calibrum.journal.ledger import Ledger
+from calibrum.journal.packing import pack_values
+from calibrum.journal.record import Record
 
 
 class Diverged(BaseException):

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from calibrum.arrays import Values
-from calibrum.campaign.identity import Identity
-from calibrum.campaign.ledger import RUNS, Ledger, Unread
-from calibrum.campaign.pools import InlinePool, Pool, Report
-from calibrum.campaign.record import Outcome, Record, Task
-from calibrum.campaign.settings import Settings
-from calibrum.campaign.shell import log_tail
-from calibrum.campaign.stopping import WALLTIME, Alarm
-from calibrum.contracts.model import LOG, Model
 from calibrum.errors import CalibrumError
+from calibrum.journal.identity import Identity
+from calibrum.journal.ledger import RUNS, Ledger, Unread
+from calibrum.journal.record import Outcome, Record, Task
+from calibrum.models.model import LOG, Model
+from calibrum.workers.pools import InlinePool, Pool, Report
+from calibrum.workers.settings import Settings
+from calibrum.workers.shell import log_tail
+from calibrum.workers.stopping import WALLTIME, Alarm
 
 _INTERRUPTIONS = 3
 """A run that is interrupted this often in one call, as by a lack of memory, waits for the next."""

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from calibrum.arrays import Tree
-from calibrum.campaign.ledger import JOURNAL, Ledger
-from calibrum.campaign.record import Record
 from calibrum.errors import InputError
+from calibrum.journal.ledger import JOURNAL, Ledger
+from calibrum.journal.record import Record
 
 _NUMBER = re.compile(r"[-+]?\d*\.\d+([eEdD][-+]?\d+)?|\d{4,}")
 

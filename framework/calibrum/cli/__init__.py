@@ -66,7 +66,7 @@ def _root(
 
 def _complain(message: str) -> None:
     """Print once, however many MPI ranks meet the same trouble."""
-    from calibrum.campaign import is_coordinator
+    from calibrum.workers.mpi import is_coordinator
 
     if is_coordinator():
         print(message, file=sys.stderr)

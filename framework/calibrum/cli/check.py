@@ -17,11 +17,11 @@ def check(
     ] = None,
 ) -> None:
     """Validate a study, print its priors, run the solver once and show what was read."""
-    from calibrum import rehearsal
-    from calibrum.study import Study
+    from calibrum.cli import check_text
+    from calibrum.study.study import Study
 
     checked = Study.from_file(study)
-    print(rehearsal.inputs(checked), end="\n\n", flush=True)
+    print(check_text.inputs(checked), end="\n\n", flush=True)
     if read or not no_run:
-        print(rehearsal.trial(checked, read), end="\n\n")
+        print(check_text.trial(checked, read), end="\n\n")
     print(f"{study} is valid.")

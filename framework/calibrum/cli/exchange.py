@@ -15,8 +15,8 @@ def export(
     out: Out = None,
 ) -> None:
     """Write the points that a study needs next, to run the solver there yourself."""
-    from calibrum.exchange import export_points
-    from calibrum.study import Study
+    from calibrum.interchange.csv_runs import export_points
+    from calibrum.study.study import Study
 
     if count := export_points(Study.from_file(study), table, out):
         print(f"Wrote {count:,} points to {table}. Add the outputs, and `calibrum import` it")
@@ -30,8 +30,8 @@ def import_(
     out: Out = None,
 ) -> None:
     """Add runs that were made elsewhere to a study's journal."""
-    from calibrum.exchange import import_runs
-    from calibrum.study import Study
+    from calibrum.interchange.csv_runs import import_runs
+    from calibrum.study.study import Study
 
     counts = import_runs(Study.from_file(study), table, out)
     print(

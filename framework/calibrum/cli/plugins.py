@@ -26,14 +26,14 @@ def plugins(
     ] = False,
 ) -> None:
     """List the installed plugins, or show the options of one."""
-    from calibrum import catalogue
-    from calibrum.registry import Registry
+    from calibrum.loading.registry import Registry
+    from calibrum.manual import catalogue
 
     if markdown and (name or as_json):
         raise InputError("--markdown prints the whole reference; give it no name and no --json")
     registry = Registry(files or [])
     if markdown:
-        from calibrum.reference import reference
+        from calibrum.manual.reference import reference
 
         print(reference(registry))
     elif as_json:

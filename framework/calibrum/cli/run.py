@@ -29,8 +29,8 @@ def run(
     ] = False,
 ) -> None:
     """Run a study, or resume it. Under mpiexec, the ranks share the runs."""
-    from calibrum.campaign import is_coordinator
-    from calibrum.study import Study
+    from calibrum.study.study import Study
+    from calibrum.workers.mpi import is_coordinator
 
     result = Study.from_file(study).run(
         out,

@@ -10,7 +10,7 @@ def schema(files: LocalFiles = None) -> None:
 
     Save it as study.schema.json, and begin the study with the line: #:schema ./study.schema.json
     """
-    from calibrum.registry import Registry
-    from calibrum.schema import study_schema
+    from calibrum.loading.registry import Registry
+    from calibrum.manual.schema import study_schema
 
     print(json.dumps(study_schema(Registry(files or [])), indent=2))

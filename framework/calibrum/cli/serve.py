@@ -10,7 +10,7 @@ import typer
 from calibrum.errors import InputError
 
 if TYPE_CHECKING:
-    from calibrum.fitted import FittedSurrogate
+    from calibrum.surrogates.fitted import FittedSurrogate
 
 
 def serve(
@@ -25,7 +25,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve a fitted surrogate to UM-Bridge clients, until Ctrl-C."""
-    from calibrum.serving import SurrogateServer
+    from calibrum.interchange.umbridge_server import SurrogateServer
 
     surrogates = _surrogates(source, plugin or [])
     try:
@@ -40,8 +40,8 @@ def serve(
 
 
 def _surrogates(source: Path, plugins: list[Path]) -> "dict[str, FittedSurrogate]":
-    from calibrum.fitted import load_surrogate
-    from calibrum.result import load
+    from calibrum.results.file import load
+    from calibrum.surrogates.fitted import load_surrogate
 
     if source.is_file() and source.name != "results.h5":
         return {source.stem: load_surrogate(source, plugins)}

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from calibrum import store
+from calibrum import hdf5
 from calibrum.arrays import Array, Tree
 from calibrum.plots import marks, stored
 from calibrum.plots.canvas import BLUE, INK, Figure, Panel, compose, titled
 from calibrum.plots.stored import Names
-from calibrum.result import Result
+from calibrum.results.file import Result
 
 MEASURES = {"total": "Sobol index", "index": "HSIC index", "mu_star": "mean absolute effect"}
 """The key by which each sensitivity analysis ranks its factors."""
@@ -85,14 +85,14 @@ def _sheet(panels: list[Panel], asked: Names, note: str, height: float) -> Figur
 
 def _maps(result: Result, analysis: str, output: str) -> Tree:
     """An analysis's datasets, unread: there may be one large map for every pair of factors."""
-    path = f"analyses/{store.escape(analysis)}/{store.escape(output)}"
+    path = f"analyses/{hdf5.escape(analysis)}/{hdf5.escape(output)}"
     return _unread(result.node(path)) if path in result else {}
 
 
 def _unread(node: Any) -> Any:
     if hasattr(node, "shape"):
         return node
-    keys = store.members(node)
+    keys = hdf5.members(node)
     return {name: _unread(node[key]) for name, key in keys.items() if name != "second"}
 
 

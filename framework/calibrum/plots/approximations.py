@@ -20,7 +20,7 @@ from calibrum.plots.canvas import (
     titled,
 )
 from calibrum.plots.stored import Names
-from calibrum.result import Result
+from calibrum.results.file import Result
 
 _PAIRS = "calibration/held_out_log_likelihood"
 _ROUND_ERRORS = {

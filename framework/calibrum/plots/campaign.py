@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from matplotlib.axes import Axes
 
-from calibrum import store
+from calibrum import hdf5
 from calibrum.arrays import Array
 from calibrum.plots import marks, stored
 from calibrum.plots.canvas import (
@@ -22,7 +22,7 @@ from calibrum.plots.canvas import (
     titled,
 )
 from calibrum.plots.stored import Names
-from calibrum.result import Result
+from calibrum.results.file import Result
 
 _RUNS_SHOWN = 20
 _MOST_DOTS = 5000
@@ -44,7 +44,7 @@ def outputs(result: Result, outputs: Names = None) -> Figure:
             panels.append(partial(_histogram, title=name, values=np.ravel(values), x="value"))
             continue
         places = result.node(coordinates[name]) if name in coordinates else None
-        own = places is not None and store.varies_by_run(places)
+        own = places is not None and hdf5.varies_by_run(places)
         along = None if own else stored.along_of({"along": places})
         if values.ndim == 2 and not marks.is_spatial(along):
             x = places[some] if own and places else None

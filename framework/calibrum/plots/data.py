@@ -21,7 +21,7 @@ from calibrum.plots.canvas import (
     titled,
 )
 from calibrum.plots.stored import Names
-from calibrum.result import Result
+from calibrum.results.file import Result
 
 _MOST_FEATURES = 14
 _LONGEST_LIST = 30

@@ -26,7 +26,7 @@ from calibrum.plots.canvas import (
     titled,
 )
 from calibrum.plots.stored import Names
-from calibrum.result import Result
+from calibrum.results.file import Result
 
 _MOST_DRAWS = 40_000
 _CELLS = 48

@@ -6,19 +6,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from calibrum import store
+from calibrum import hdf5
 from calibrum.arrays import Array, Tree
 from calibrum.errors import InputError, suggest
 from calibrum.plots.canvas import NothingToPlot
-from calibrum.result import Result
+from calibrum.results.file import Result
 
 Names: TypeAlias = str | Sequence[str] | None
 
 
 def parts(result: Result, *path: str) -> dict[str, str]:
     """The path of each member of a group, by name. An absent group has none."""
-    group = "/".join(map(store.escape, path))
-    keys = store.members(result.node(group)) if group in result else {}
+    group = "/".join(map(hdf5.escape, path))
+    keys = hdf5.members(result.node(group)) if group in result else {}
     return {name: f"{group}/{key}" for name, key in keys.items()}
 
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import jinja2
 
-from calibrum import store
+from calibrum import hdf5
 from calibrum.report.sections import sections
 from calibrum.report.verdict import headline
-from calibrum.result import Result
+from calibrum.results.file import Result
 
 
 def write_report(result: Result, path: Path) -> None:
     """Replace `path` with the whole report."""
     page = _render("page.html.jinja", result, sections=sections(result, pictures=True))
-    with store.replacing(path) as partial:
+    with hdf5.replacing(path) as partial:
         partial.write_text(page, encoding="utf-8", errors="replace")
 
 

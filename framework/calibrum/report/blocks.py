@@ -12,7 +12,7 @@ import matplotlib as mpl
 
 from calibrum.plots import NothingToPlot
 from calibrum.plots.canvas import Figure
-from calibrum.result import Result
+from calibrum.results.file import Result
 
 _MOST_ROWS = 100
 _LONGEST_TEXT = 1200

@@ -7,7 +7,7 @@ from typing import Any
 
 from calibrum.plots import stored
 from calibrum.report.blocks import Block, Text, table
-from calibrum.result import Result
+from calibrum.results.file import Result
 
 _LONGEST_LIST = 12
 _PRIVATE_KEYS = ("env", "headers")

@@ -7,7 +7,7 @@ from calibrum import plots
 from calibrum.plots.canvas import Figure
 from calibrum.report import provenance, tables
 from calibrum.report.blocks import Block, Section, Text, cut, picture
-from calibrum.result import Result
+from calibrum.results.file import Result
 
 _Plot: TypeAlias = Callable[[Result], Figure]
 

@@ -11,8 +11,8 @@ from calibrum.plots import stored
 from calibrum.plots.analyses import MEASURES, ranks_factors, size_of
 from calibrum.report.blocks import Block, Span, Table, Text, table
 from calibrum.report.verdict import duration, solver_times
-from calibrum.result import Result
-from calibrum.summary_text import number, posterior_cells
+from calibrum.results.file import Result
+from calibrum.results.text import number, posterior_cells
 
 _MOST_TABLES = 8
 _BAND = {"mean": "Mean", "sd": "sd", "q05": "5%", "q50": "Median", "q95": "95%"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from calibrum.arrays import Array
 from calibrum.plots.campaign import run_times
 from calibrum.report.blocks import cut
-from calibrum.result import Result
+from calibrum.results.file import Result
 
 _MOST_SENTENCES = 20
 _SHORTEST_TIMED = 1e-3

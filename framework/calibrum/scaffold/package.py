@@ -12,7 +12,7 @@ import jinja2
 
 from calibrum.errors import InputError, suggest
 from calibrum.hookspecs import API_VERSION, ROLES
-from calibrum.registry import Registry
+from calibrum.loading.registry import Registry
 
 # The study's script and the package's folders can be imported from the package's own folder.
 _NAMES_INSIDE = {"solver", "src", "tests", "pytest"}

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from pydantic import NonNegativeInt
 
-from calibrum.options import Options
+from calibrum.loading.options import Options
 from calibrum.tables.numbers import EMPTY, parse_number
 
 

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from calibrum.arrays import Array, Tree
-from calibrum.contracts.analysis import Analysis, Statistics
-from calibrum.contracts.design import Design
 from calibrum.errors import InputError
-from calibrum.options import create
-from calibrum.prior import Prior
-from calibrum.response import Response, Source
+from calibrum.loading.options import create
+from calibrum.priors.prior import Prior
+from calibrum.propagation.analysis import Analysis, Statistics
+from calibrum.propagation.response import Response, Source
+from calibrum.surrogates.design import Design
 from calibrum.testing.assertions import assert_close, assert_json, leaves, through_hdf5
 from calibrum.testing.conformance import Conformance
 

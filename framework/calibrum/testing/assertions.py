@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from calibrum.arrays import Array, Series, Tree
-from calibrum.store import read_tree, write_tree
+from calibrum.hdf5 import read_tree, write_tree
 
 MOST_STANDARD_ERRORS = 4.5
 """A right plugin exceeds this in one of 150,000 comparisons."""

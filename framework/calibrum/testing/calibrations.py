@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from calibrum.arrays import Array
-from calibrum.contracts.calibration import Calibration, Posterior, Problem
-from calibrum.contracts.noise import Measurements
+from calibrum.calibration.calibration import Calibration, Posterior, Problem
+from calibrum.calibration.summary import summarise_posterior
 from calibrum.errors import CalibrumError
-from calibrum.likelihood import Block, Likelihood
-from calibrum.options import create
-from calibrum.posterior_summary import summarise_posterior
-from calibrum.prior import Prior
+from calibrum.loading.options import create
+from calibrum.observations.likelihood import Block, Likelihood
+from calibrum.observations.noise import Measurements
+from calibrum.priors.prior import Prior
 from calibrum.testing.assertions import assert_json, assert_shape, through_hdf5
 from calibrum.testing.conformance import Conformance
 

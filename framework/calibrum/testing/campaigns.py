@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from calibrum.arrays import Tree, Values
-from calibrum.campaign import Campaign, Settings, conduct, mpi
-from calibrum.contracts.model import Model
+from calibrum.campaign.campaign import Campaign
+from calibrum.campaign.coordinator import conduct
+from calibrum.models.model import Model
+from calibrum.workers import mpi
+from calibrum.workers.settings import Settings
 
 
 def outputs_of(model: Model, runs: Sequence[Values], **settings: Any) -> Tree:

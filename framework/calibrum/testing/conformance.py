@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
-from calibrum.description import describe
 from calibrum.hookspecs import ROLES
-from calibrum.options import Origin, Plugin, validate
-from calibrum.registry import Registry
+from calibrum.loading.description import describe
+from calibrum.loading.options import Origin, Plugin, validate
+from calibrum.loading.registry import Registry
 from calibrum.testing.assertions import assert_close
 from calibrum.testing.ranks import on_ranks
 

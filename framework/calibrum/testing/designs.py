@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from calibrum.arrays import Array
-from calibrum.contracts.design import Design, Layout
 from calibrum.errors import InputError
-from calibrum.prior import Prior
+from calibrum.priors.prior import Prior
+from calibrum.surrogates.design import Design, Layout
 from calibrum.testing.assertions import assert_json, assert_shape, assert_standard_normal
 from calibrum.testing.conformance import Conformance
 

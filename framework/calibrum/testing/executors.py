@@ -6,10 +6,10 @@ from concurrent import futures
 from pathlib import Path
 
 from calibrum.arrays import Tree
-from calibrum.contracts.executor import Executor
-from calibrum.contracts.model import Model
 from calibrum.errors import CalibrumError
-from calibrum.options import create
+from calibrum.loading.options import create
+from calibrum.models.executor import Executor
+from calibrum.models.model import Model
 from calibrum.testing.assertions import assert_close
 from calibrum.testing.campaigns import outputs_of
 from calibrum.testing.conformance import Conformance

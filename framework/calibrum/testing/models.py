@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from calibrum.arrays import Outputs, Series, Tree, Values
-from calibrum.campaign import read_folder, try_once
-from calibrum.campaign.identity import Identity
-from calibrum.contracts.model import Model
+from calibrum.journal.identity import Identity
+from calibrum.models.model import Model
 from calibrum.testing.assertions import assert_close
 from calibrum.testing.campaigns import outputs_of
 from calibrum.testing.conformance import Conformance
+from calibrum.workers.single_runs import read_folder, try_once
 
 
 class ModelConformance(Conformance[Model]):

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from calibrum.arrays import Array, Tree, Values
-from calibrum.contracts.noise import Measurements, Misfit, Noise
+from calibrum.observations.noise import Measurements, Misfit, Noise
 from calibrum.testing.assertions import (
     assert_close,
     assert_rowwise,

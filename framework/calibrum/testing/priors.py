@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from calibrum.arrays import Tree
-from calibrum.contracts.marginal import Marginal
-from calibrum.prior import Prior
+from calibrum.priors.marginal import Marginal
+from calibrum.priors.prior import Prior
 from calibrum.testing.assertions import assert_close, assert_rowwise, assert_shape
 from calibrum.testing.conformance import Conformance
 

@@ -16,7 +16,7 @@ from multiprocessing.connection import Client, Connection, wait
 from pathlib import Path
 from typing import Any
 
-from calibrum.campaign.mpi import world
+from calibrum.workers.mpi import world
 
 _RANKS = 2
 _PATIENCE = 300

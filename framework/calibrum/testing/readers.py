@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from calibrum.arrays import Series
-from calibrum.contracts.reader import Reader
 from calibrum.errors import RunFailed
+from calibrum.models.reader import Reader
 from calibrum.testing.assertions import assert_close
 from calibrum.testing.conformance import Conformance
 

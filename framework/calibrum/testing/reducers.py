@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from calibrum.arrays import Array
-from calibrum.contracts.reducer import FeatureReducer, Reducer, Reduction, Snapshots
-from calibrum.noise_root import NoiseRoot
-from calibrum.prior import Prior
+from calibrum.numerics.noise_root import NoiseRoot
+from calibrum.observations.reducer import FeatureReducer, Reducer, Reduction, Snapshots
+from calibrum.priors.prior import Prior
 from calibrum.testing.assertions import (
     assert_close,
     assert_json,

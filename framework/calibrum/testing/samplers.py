@@ -6,10 +6,10 @@ import numpy as np
 from scipy import stats
 
 from calibrum.arrays import Array
-from calibrum.contracts.sampler import Chains, LogLikelihood, Sampler
-from calibrum.diagnostics import effective_sample_size
-from calibrum.posterior_summary import FEWEST_EFFECTIVE_DRAWS, LARGEST_RHAT
-from calibrum.prior import Prior
+from calibrum.calibration.summary import FEWEST_EFFECTIVE_DRAWS, LARGEST_RHAT
+from calibrum.numerics.diagnostics import effective_sample_size
+from calibrum.posterior.sampler import Chains, LogLikelihood, Sampler
+from calibrum.priors.prior import Prior
 from calibrum.testing.conformance import Conformance
 
 _STANDARD = {"prior": "normal", "mean": 0, "sd": 1}

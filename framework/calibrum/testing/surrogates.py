@@ -6,14 +6,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from calibrum.arrays import Array
-from calibrum.contracts.design import Design
-from calibrum.contracts.surrogate import Surrogate
-from calibrum.ensemble import varies
-from calibrum.fitted import FittedSurrogate
-from calibrum.options import create
-from calibrum.prior import Prior
-from calibrum.registry import Registry
-from calibrum.response import latin_hypercube
+from calibrum.loading.options import create
+from calibrum.loading.registry import Registry
+from calibrum.numerics.ensemble import varies
+from calibrum.priors.prior import Prior
+from calibrum.propagation.response import latin_hypercube
+from calibrum.surrogates.design import Design
+from calibrum.surrogates.fitted import FittedSurrogate
+from calibrum.surrogates.surrogate import Surrogate
 from calibrum.testing.assertions import (
     assert_close,
     assert_json,

@@ -1,0 +1,117 @@
+"""Observation tables that compare features of a series, and the runs that lack one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from calibrum.arrays import Array, Series, Values
+from calibrum.calibration.calibration import Posterior, Problem
+from calibrum.errors import InputError
+from calibrum.observations.likelihood import Block, Likelihood
+from calibrum.observations.reducer import FeatureReducer, Features
+from calibrum.stages.findings import Findings
+
+_FAR = 30
+"""Noise sds from its measurement at which a stand-in rules a run out."""
+_RIVALS = 50
+_DRAWS = 300
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    """A feature reducer, with what it found in the measurements."""
+
+    reducer: FeatureReducer
+    measured: Features
+    ceiling: Array | float = np.inf
+    """What a stand-in need not exceed, (r,)."""
+
+    def under(self, block: Block, noise: Values) -> "FeatureTable":
+        """With stand-ins no further off than this noise calls for: a cliff is hard to emulate."""
+        sd = np.linalg.norm(block.root(noise).times(np.eye(len(self.measured.names))), axis=0)
+        return replace(self, ceiling=self.measured.values[0] + _FAR * sd)
+
+    def extract(self, series: Series) -> Features:
+        """The features of series (n, m). They are NaN for a series that is not finite."""
+        names = self.measured.names
+        values, least = np.full((2, len(series.values), len(names)), np.nan)
+        absent = np.zeros(values.shape, dtype=bool)
+        if (finite := np.isfinite(series.values).all(axis=1)).any():
+            found = self.reducer.extract(Series(series.values[finite], series.along))
+            if found.names != names:
+                raise InputError(f"a run has the features {found.names}, but measured are {names}")
+            values[finite], absent[finite] = found.values, found.absent
+            least[finite] = found.values if found.at_least is None else found.at_least
+        values = np.where(absent, np.minimum(values, np.fmax(least, self.ceiling)), values)
+        return Features(names, values, absent, least)
+
+
+class Absences:
+    """How many runs lacked each feature, and those of them that came nearest to fitting.
+
+    The true likelihood of such a run is unknown. That is harmless only if the run fits badly even
+    with the most favourable values that its missing features could have had.
+    """
+
+    def __init__(self, tables: Mapping[str, FeatureTable], likelihood: Likelihood) -> None:
+        self._tables, self._likelihood = tables, likelihood
+        self._counts = {n: np.zeros(len(t.measured.names), dtype=int) for n, t in tables.items()}
+        self._rivals = np.empty((0, len(likelihood.observed)))
+        self._unknown = np.empty(self._rivals.shape, dtype=bool)
+        self._scores = np.empty(0)
+
+    def add(self, predicted: Array, found: Mapping[str, Features]) -> None:
+        """Take note of predictions (n, m), and of the features that went into them."""
+        likelihood = self._likelihood
+        hopeful, unknown = predicted.copy(), np.zeros(predicted.shape, dtype=bool)
+        for name, features in found.items():
+            measured, columns = self._tables[name].measured, likelihood.rows[name]
+            self._counts[name] += features.absent.sum(axis=0)
+            unknown[:, columns] = lacking = features.absent & ~measured.absent
+            assert features.at_least is not None
+            best = np.fmin(np.maximum(measured.values, features.at_least), features.values)
+            hopeful[:, columns] = np.where(lacking, best, features.values)
+        if (rows := unknown.any(axis=1) & np.isfinite(hopeful).all(axis=1)).any():
+            noise = np.repeat(likelihood.prior.quantiles([0.5]), rows.sum(), axis=0)
+            scores = np.append(self._scores, likelihood(hopeful[rows], noise))
+            kept = np.argsort(-scores, kind="stable")[:_RIVALS]
+            self._rivals = np.vstack([self._rivals, hopeful[rows]])[kept]
+            self._unknown = np.vstack([self._unknown, unknown[rows]])[kept]
+            self._scores = scores[kept]
+
+    def findings(
+        self, problem: Problem, posterior: Posterior, reduce: Callable[[Array], Array]
+    ) -> Findings:
+        """The counts, and a doubt for each table whose missing features could matter."""
+        counts = {name: count.tolist() for name, count in self._counts.items()}
+        matters = self._matters(problem, posterior, reduce)
+        findings = Findings()
+        for table, features in self._tables.items():
+            names, measured = features.measured.names, features.measured.values[0]
+            absent = {name: n for name, n in zip(names, counts[table], strict=True) if n}
+            listed = ", ".join(f"{name} in {count:,} runs" for name, count in absent.items())
+            notes = [f"Features of '{table}' that did not occur: {listed}."] if absent else []
+            doubts = tuple(
+                f"observations.{table}: {names[i]} did not occur in {absent[names[i]]:,} runs, and "
+                "some of those could fit the data had they gone on. Simulate for longer (and raise "
+                "`horizon`, if it is set)."
+                for i in np.flatnonzero(matters[self._likelihood.rows[table]])
+            )
+            summary = {"measured": dict(zip(names, measured, strict=True)), "absent": absent}
+            findings |= Findings({"features": {table: summary}, "notes": notes}, doubts=doubts)
+        return findings
+
+    def _matters(
+        self, problem: Problem, posterior: Posterior, reduce: Callable[[Array], Array]
+    ) -> Array:
+        """Which values (m,) were missing from a run that may fit as well as a posterior draw."""
+        rivals, unknown, draws = self._rivals, self._unknown, posterior.chains.flat
+        if len(rivals):
+            some = draws[:: 1 + len(draws) // _DRAWS]
+            usual = problem.likelihood(posterior.predict(problem.inputs_of(some)), some)
+            noise = np.tile(np.median(draws, axis=0), (len(rivals), 1))
+            unknown = unknown[
+                problem.likelihood(reduce(rivals), noise) >= np.nanquantile(usual, 0.05)
+            ]
+        return np.any(unknown, axis=0)

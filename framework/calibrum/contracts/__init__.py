@@ -1,1 +1,0 @@
-"""One small typed contract for each kind of plugin."""

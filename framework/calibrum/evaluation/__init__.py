@@ -1,0 +1,1 @@
+"""What an algorithm sees of the solver: the evaluator, its runs, and checks against them."""

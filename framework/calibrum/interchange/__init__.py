@@ -1,0 +1,1 @@
+"""Exchange runs and surrogates with other programs."""

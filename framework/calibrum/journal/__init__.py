@@ -1,0 +1,1 @@
+"""The record of every solver run, and which of them still hold."""

@@ -1,0 +1,1 @@
+"""Find plugins, and build them from the tables of a study."""

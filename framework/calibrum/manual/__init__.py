@@ -1,0 +1,1 @@
+"""Describe the installed plugins and their options."""

@@ -1,0 +1,1 @@
+"""Measurements, their noise, and how outputs are compared with them."""

@@ -1,0 +1,1 @@
+"""An inverse problem, and its answer."""

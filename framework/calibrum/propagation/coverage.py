@@ -1,0 +1,85 @@
+"""How a design can fail to stand for the prior: by failed runs, or by leaving parts empty."""
+
+import numpy as np
+
+from calibrum.arrays import Array
+from calibrum.evaluation.evaluator import Runs
+from calibrum.priors.prior import Prior
+from calibrum.propagation.response import Source, latin_hypercube
+from calibrum.surrogates.design import Layout
+
+_PROBES = 400
+_WIDEST_GAP = 0.125
+_FEWEST_RUNS = 20
+
+
+def coverage_doubts(source: Source, layout: Layout) -> list[str]:
+    """Held-out runs say nothing of the parts of the prior that a design leaves empty."""
+    assert source.design
+    if not source.surrogate or source.design.implied_surrogate():
+        return []
+    points = layout.points if layout.drawn is None else layout.points[layout.drawn]
+    if not (hole := _hole(source.prior, np.unique(points, axis=0))):
+        return []
+    return [
+        f"{hole}, so the surrogate is not checked there; use a design that fills the prior, such "
+        "as 'sobol', or narrow the priors"
+    ]
+
+
+def _hole(prior: Prior, points: Array) -> str | None:
+    """Where points leave more of the prior empty than as many random draws would."""
+    from scipy.spatial import KDTree
+
+    count, rng = len(points), np.random.default_rng(0)
+    draws = latin_hypercube(prior, 10 * _PROBES, rng)
+    for name, values, drawn in zip(prior.names, np.sort(points.T), np.sort(draws.T), strict=True):
+        levels = np.searchsorted(drawn, values) / len(drawn)
+        gaps = np.diff(levels, prepend=0, append=1)
+        on_grid = 2 * len(np.unique(values)) <= count
+        chance = 0 if on_grid else (np.log(count * prior.dimension) + 9) / count
+        # Beyond the last run a surrogate has support on one side only.
+        allowed = np.maximum(_WIDEST_GAP / np.r_[2, np.ones(count - 1), 2], chance)
+        if gaps[at := int(np.argmax(gaps / allowed))] > allowed[at]:
+            low, high = f"{values[at - 1]:.4g}", f"{values[at % count]:.4g}"
+            where = {0: f"below {high}", count: f"above {low}"}.get(at, f"between {low} and {high}")
+            return f"no run has {name} {where}, which is {gaps[at]:.0%} of its prior"
+    if count < _FEWEST_RUNS:
+        return None
+    scaled = prior.to_scaled(points)
+    tree = KDTree(scaled)
+    spacing = tree.query(rng.permutation(scaled)[:_PROBES], k=2)[0][:, 1]
+    remote = np.mean(tree.query(prior.to_scaled(draws[:_PROBES]))[0] > np.quantile(spacing, 0.95))
+    if remote > 0.3 + 1.5 / np.sqrt(count):
+        return f"{remote:.0%} of the prior is farther from every run than runs are from each other"
+    return None
+
+
+def failure_doubts(source: Source, layout: Layout, runs: Runs) -> list[str]:
+    """Say how many runs failed and where, if they could bias the statistics."""
+    assert source.design
+    failed = ~runs.ok
+    if not failed.any():
+        return []
+    plain = not source.surrogate and source.design.representative and layout.block == 1
+    ruled_out = all(record.status in ("ok", "failed") for record in runs.records)
+    if plain and ruled_out and source.design.failures == "impossible" and runs.ok.sum() > 1:
+        return []
+    where = _where(source.prior.names, runs.points, failed)
+    remedy = "mend the solver or narrow the priors"
+    if plain and source.design.failures == "unknown":
+        remedy += ', or set failures = "impossible" in [design] if such points cannot occur'
+    return [
+        f"{failed.sum()} of the design's {len(failed)} runs failed{where}, "
+        f"which can bias the statistics; {remedy}"
+    ]
+
+
+def _where(names: list[str], points: Array, failed: Array) -> str:
+    """The input whose range among the failed runs holds the fewest successful ones."""
+    if failed.all():
+        return ""
+    low, high = points[failed].min(axis=0), points[failed].max(axis=0)
+    inside = ((points[~failed] >= low) & (points[~failed] <= high)).mean(axis=0)
+    axis = int(inside.argmin())
+    return f", all with {names[axis]} between {low[axis]:.4g} and {high[axis]:.4g}"

@@ -1,0 +1,1 @@
+"""results.h5 and the summary: writing them, and reading them back."""

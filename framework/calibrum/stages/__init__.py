@@ -1,0 +1,1 @@
+"""The contract of a stage, and what a stage finds."""

@@ -1,0 +1,1 @@
+"""Read a study, and run its stages."""

@@ -1,0 +1,1 @@
+"""Designs, the surrogates that are fitted to their runs, and the error of those."""

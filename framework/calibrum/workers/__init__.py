@@ -1,0 +1,1 @@
+"""The threads, processes and MPI ranks that carry out runs."""
