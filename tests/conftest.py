@@ -21,8 +21,6 @@ for name, value in {
     "FI_TCP_IFACE": "lo",
     "FI_SOCKETS_IFACE": "lo",
     "UCX_TLS": "self,sm",
-    # A fast-math kernel makes its process flush subnormal numbers, for every later test too.
-    "DEVITO_SAFE_MATH": "1",
 }.items():
     os.environ.setdefault(name, value)
 

@@ -1,24 +1,24 @@
 """A solver that is a Python function."""
 
 import inspect
-import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field, PrivateAttr, ValidationInfo, field_validator
+from pydantic import Field, PrivateAttr
 
 from calibrum import (
     InputError,
     Outputs,
     RunContext,
     Series,
+    StudyFunction,
     StudyPath,
     Values,
-    import_file,
-    resolve_path,
+    load_function,
+    load_module,
     suggest,
 )
 from calibrum_adapters.cases import ModelWithCases
@@ -44,33 +44,16 @@ class Python(ModelWithCases):
 
     incidental: ClassVar[frozenset[str]] = ModelWithCases.incidental | {"batched"}
 
-    function: str | Callable[..., Any]
+    function: StudyFunction
     """As "model.py:forward" or "package.module:forward"; from Python, the function itself."""
     batched: bool = Field(default=False, alias="vectorized")
     """Whether it takes arguments (n,) and returns outputs (n, ...)."""
-    set_up: str | Callable[[], Any] | None = Field(default=None, alias="setup")
+    set_up: StudyFunction | None = Field(default=None, alias="setup")
     """A function that each worker calls once. Its result is passed as the argument `state`."""
     files: list[StudyPath] = Field(default_factory=list)
     """Data files that the function reads. Stored runs hold only while these are unchanged."""
 
     _loaded: Loaded | None = PrivateAttr(None)
-
-    @field_validator("function", "set_up")
-    @classmethod
-    def _resolve(cls, given: Any, info: ValidationInfo) -> Any:
-        if not isinstance(given, str):
-            return given
-        place, _, name = given.rpartition(":")
-        if not (place and name):
-            raise InputError(
-                f"expected a file and a function, as in model.py:forward, found '{given}'"
-            )
-        if not place.endswith(".py") and not (resolve_path(f"{place}.py", info)).is_file():
-            return given
-        file = resolve_path(place.removesuffix(".py") + ".py", info)
-        if not file.is_file():
-            raise InputError(f"{file} does not exist")
-        return f"{file}:{name}"
 
     @property
     def vectorized(self) -> bool:
@@ -78,14 +61,14 @@ class Python(ModelWithCases):
 
     @property
     def uses_comm(self) -> bool:
-        return not self.batched and "comm" in _arguments(_load(self.function))
+        return not self.batched and "comm" in _arguments(load_function(self.function))
 
     def check(self, parameters: Mapping[str, tuple[int, ...]]) -> None:
         self._loaded = None  # The file may have changed since the last study.
-        arguments = _arguments(_load(self.function))
+        arguments = _arguments(load_function(self.function))
         names = [*parameters, *self.case_names(parameters)]
         lent = ["state"] * bool(self.set_up) + ["folder", "comm"] * (not self.batched)
-        label = f"model.function {getattr(_load(self.function), '__name__', '')}".strip()
+        label = f"model.function {getattr(load_function(self.function), '__name__', '')}".strip()
         keywords = [
             n for n, a in arguments.items() if a.kind in (a.KEYWORD_ONLY, a.POSITIONAL_OR_KEYWORD)
         ]
@@ -120,9 +103,11 @@ class Python(ModelWithCases):
         return super().__getstate__() | {"__pydantic_private__": {"_loaded": None}}
 
     def setup(self) -> Loaded:
-        function = _load(self.function)
+        function = load_function(self.function)
         borrows = tuple(name for name in _LENT if name in _arguments(function))
-        self._loaded = Loaded(function, _load(self.set_up)() if self.set_up else None, borrows)
+        self._loaded = Loaded(
+            function, load_function(self.set_up)() if self.set_up else None, borrows
+        )
         return self._loaded
 
     def run(self, values: Values, context: RunContext) -> Mapping[str, Any]:
@@ -161,34 +146,14 @@ class Python(ModelWithCases):
         return outputs
 
 
-def _load(given: str | Callable[..., Any]) -> Callable[..., Any]:
-    if not isinstance(given, str):
-        return given
-    module, name = _module(given), given.rpartition(":")[2]
-    if not callable(function := getattr(module, name, None)):
-        known = [key for key, value in vars(module).items() if inspect.isfunction(value)]
-        raise InputError(
-            f"{given.rpartition(':')[0]} has no function '{name}'; {suggest(name, known)}"
-        )
-    return function
-
-
-def _module(given: str) -> Any:
-    place = given.rpartition(":")[0]
-    if place.endswith(".py"):
-        return import_file(Path(place))
-    try:
-        return pkgutil.resolve_name(f"{place}:")
-    except (ImportError, ValueError) as error:
-        raise InputError(f"cannot import {place}: {error}") from error
-
-
-def _code(label: str, given: str | Callable[..., Any]) -> dict[str, Any]:
+def _code(label: str, given: StudyFunction) -> dict[str, Any]:
     if not isinstance(given, str):
         return {label: given}
-    module = _module(given)
+    module = load_module(given)
     name = Path(module.__file__ or "").name
-    installed = {} if given.rpartition(":")[0].endswith(".py") else {f"{label} code": _load(given)}
+    installed = (
+        {} if given.rpartition(":")[0].endswith(".py") else {f"{label} code": load_function(given)}
+    )
     return {label: given.rpartition(":")[2], f"file {name}": module, **installed}
 
 

@@ -1,86 +1,106 @@
 from . import plots as plots
-from .arrays import Array as Array
-from .arrays import Outputs as Outputs
-from .arrays import Series as Series
-from .arrays import Tree as Tree
-from .arrays import Values as Values
-from .calibration.calibration import Calibration as Calibration
-from .calibration.calibration import Posterior as Posterior
-from .calibration.calibration import Problem as Problem
-from .calibration.summary import FEWEST_EFFECTIVE_DRAWS as FEWEST_EFFECTIVE_DRAWS
-from .calibration.summary import LARGEST_RHAT as LARGEST_RHAT
-from .errors import CalibrumError as CalibrumError
-from .errors import InputError as InputError
-from .errors import RunFailed as RunFailed
-from .errors import suggest as suggest
-from .hookspecs import API_VERSION as API_VERSION
-from .hookspecs import Registrations as Registrations
-from .hookspecs import hookimpl as hookimpl
-from .interchange.csv_runs import export_points as export_points
-from .interchange.csv_runs import import_runs as import_runs
+from .arrays import (
+    Array as Array,
+    Outputs as Outputs,
+    Series as Series,
+    Tree as Tree,
+    Values as Values,
+)
+from .calibration.calibration import (
+    Calibration as Calibration,
+    Posterior as Posterior,
+    Problem as Problem,
+)
+from .errors import (
+    CalibrumError as CalibrumError,
+    InputError as InputError,
+    RunFailed as RunFailed,
+    suggest as suggest,
+)
+from .evaluation.checks import Check as Check, Limits as Limits
+from .hookspecs import (
+    API_VERSION as API_VERSION,
+    Registrations as Registrations,
+    hookimpl as hookimpl,
+)
+from .interchange.csv_runs import export_points as export_points, import_runs as import_runs
 from .journal.record import Record as Record
-from .loading.description import describe as describe
-from .loading.description import digest as digest
+from .loading.description import describe as describe, digest as digest
+from .loading.functions import (
+    StudyFunction as StudyFunction,
+    load_function as load_function,
+    load_module as load_module,
+)
 from .loading.local_code import import_file as import_file
-from .loading.options import Options as Options
-from .loading.options import Plugin as Plugin
-from .loading.options import StudyPath as StudyPath
-from .loading.options import create as create
-from .loading.options import resolve_path as resolve_path
+from .loading.options import (
+    Options as Options,
+    Plugin as Plugin,
+    StudyPath as StudyPath,
+    create as create,
+    resolve_path as resolve_path,
+)
 from .loading.registry import Registry as Registry
 from .models.executor import Executor as Executor
-from .models.model import LOG as LOG
-from .models.model import Model as Model
-from .models.model import OutputError as OutputError
-from .models.model import RunContext as RunContext
-from .models.model import RunEnded as RunEnded
-from .models.reader import Grid as Grid
-from .models.reader import Reader as Reader
-from .numerics.ensemble import Ensemble as Ensemble
-from .numerics.ensemble import Expansion as Expansion
-from .numerics.ensemble import varies as varies
+from .models.model import (
+    LOG as LOG,
+    Model as Model,
+    OutputError as OutputError,
+    RunContext as RunContext,
+    RunEnded as RunEnded,
+)
+from .models.reader import Grid as Grid, Reader as Reader
+from .numerics.bands import band as band, thin as thin
+from .numerics.batching import IN_CACHE as IN_CACHE, batches as batches
+from .numerics.ensemble import Ensemble as Ensemble, Expansion as Expansion, varies as varies
 from .numerics.interpolation import interpolate as interpolate
 from .numerics.noise_root import NoiseRoot as NoiseRoot
-from .observations.likelihood import Block as Block
-from .observations.likelihood import Likelihood as Likelihood
-from .observations.noise import Column as Column
-from .observations.noise import Measurements as Measurements
-from .observations.noise import Misfit as Misfit
-from .observations.noise import Noise as Noise
-from .observations.noise import Scale as Scale
-from .observations.reducer import FeatureReducer as FeatureReducer
-from .observations.reducer import Features as Features
-from .observations.reducer import Reducer as Reducer
-from .observations.reducer import Reduction as Reduction
-from .observations.reducer import Snapshots as Snapshots
+from .observations.likelihood import Block as Block, Likelihood as Likelihood
+from .observations.noise import (
+    Column as Column,
+    Measurements as Measurements,
+    Misfit as Misfit,
+    Noise as Noise,
+    Scale as Scale,
+)
+from .observations.reducer import (
+    FeatureReducer as FeatureReducer,
+    Features as Features,
+    Reducer as Reducer,
+    Reduction as Reduction,
+    Snapshots as Snapshots,
+)
 from .posterior.log_posterior import LogPosterior as LogPosterior
-from .posterior.sampler import Chains as Chains
-from .posterior.sampler import LogLikelihood as LogLikelihood
-from .posterior.sampler import Sampler as Sampler
+from .posterior.sampler import (
+    FEWEST_EFFECTIVE_DRAWS as FEWEST_EFFECTIVE_DRAWS,
+    LARGEST_RHAT as LARGEST_RHAT,
+    Chains as Chains,
+    LogLikelihood as LogLikelihood,
+    Sampler as Sampler,
+)
 from .priors.marginal import Marginal as Marginal
-from .priors.prior import Dependence as Dependence
-from .priors.prior import Prior as Prior
-from .propagation.analysis import Analysis as Analysis
-from .propagation.analysis import Statistics as Statistics
-from .propagation.response import Response as Response
-from .propagation.response import Source as Source
-from .propagation.response import latin_hypercube as latin_hypercube
-from .results.file import Result as Result
-from .results.file import load as load
+from .priors.prior import (
+    Dependence as Dependence,
+    Prior as Prior,
+    latin_hypercube as latin_hypercube,
+)
+from .propagation.analysis import Analysis as Analysis, Statistics as Statistics
+from .propagation.response import Response as Response, Source as Source
+from .results.file import Result as Result, load as load
 from .study.study import Study as Study
-from .surrogates.design import Design as Design
-from .surrogates.design import Evaluate as Evaluate
-from .surrogates.design import Layout as Layout
+from .surrogates.design import Design as Design, Evaluate as Evaluate, Layout as Layout
 from .surrogates.error import SurrogateError as SurrogateError
-from .surrogates.fitted import FittedSurrogate as FittedSurrogate
-from .surrogates.fitted import load_surrogate as load_surrogate
-from .surrogates.surrogate import Predictor as Predictor
-from .surrogates.surrogate import Spectrum as Spectrum
-from .surrogates.surrogate import Surrogate as Surrogate
-from .tables import Table as Table
-from .tables import TableLayout as TableLayout
-from .tables import parse_number as parse_number
-from .tables import read_table as read_table
-from .tables import read_text as read_text
+from .surrogates.fitted import FittedSurrogate as FittedSurrogate, load_surrogate as load_surrogate
+from .surrogates.surrogate import (
+    Predictor as Predictor,
+    Spectrum as Spectrum,
+    Surrogate as Surrogate,
+)
+from .tables import (
+    Table as Table,
+    TableLayout as TableLayout,
+    parse_number as parse_number,
+    read_table as read_table,
+    read_text as read_text,
+)
 from .workers.single_runs import try_once as try_once
 from .workers.stopping import Stopped as Stopped

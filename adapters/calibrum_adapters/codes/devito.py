@@ -1,13 +1,13 @@
 """Devito, in workers that stay alive: an operator is compiled once and applied many times."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from calibrum import InputError
+from calibrum import InputError, StudyFunction
 from calibrum_adapters.python import Loaded, Python
 
 
@@ -18,7 +18,7 @@ class Devito(Python):
     so that no wave is left over from the run before.
     """
 
-    set_up: str | Callable[[], Any] = Field(alias="setup")
+    set_up: StudyFunction = Field(alias="setup")
     """A function that returns an `Operator`, or a dictionary, list or object that holds some.
     Its result is passed to `function` as the argument `state`."""
 

@@ -10,7 +10,8 @@ from calibrum.calibration.calibration import Posterior, Problem
 from calibrum.calibration.goodness_of_fit import ResidualTests, judge
 from calibrum.calibration.laplace import find_laplace
 from calibrum.loading.options import create
-from calibrum.numerics.bands import band, batches, thin
+from calibrum.numerics.bands import band, thin
+from calibrum.numerics.batching import batches
 from calibrum.observations.likelihood import Likelihood
 from calibrum.priors.prior import Prior
 from calibrum.stages.findings import Findings

@@ -10,7 +10,7 @@ from calibrum.calibration.feature_tables import Absences
 from calibrum.errors import InputError, RunFailed
 from calibrum.evaluation.evaluator import Runs, Simulator
 from calibrum.models.model import Model
-from calibrum.numerics.bands import batches
+from calibrum.numerics.batching import batches
 from calibrum.observations.comparison import Comparison
 from calibrum.priors.prior import Prior
 from calibrum.results.summary import describe_failures

@@ -13,7 +13,7 @@ from calibrum.arrays import Array, Tree
 from calibrum.calibration.calibration import Posterior, Problem
 from calibrum.calibration.goodness_of_fit import ResidualTests, judge
 from calibrum.calibration.reducing import Reduced
-from calibrum.numerics.bands import batches
+from calibrum.numerics.batching import batches
 from calibrum.observations.likelihood import Likelihood
 from calibrum.stages.findings import Findings
 

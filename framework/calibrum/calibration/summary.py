@@ -3,13 +3,9 @@
 import numpy as np
 
 from calibrum.calibration.calibration import Posterior
-from calibrum.posterior.sampler import Chains
+from calibrum.posterior.sampler import FEWEST_EFFECTIVE_DRAWS, LARGEST_RHAT, Chains
 from calibrum.priors.prior import Prior
 from calibrum.stages.findings import Findings
-
-LARGEST_RHAT = 1.05
-FEWEST_EFFECTIVE_DRAWS = 400
-"""With these, the sampling error of a mean is a twentieth of the posterior's sd."""
 
 
 def summarise_posterior(prior: Prior, posterior: Posterior) -> Findings:

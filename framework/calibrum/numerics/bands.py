@@ -3,22 +3,16 @@
 import numpy as np
 
 from calibrum.arrays import Array, Tree
+from calibrum.numerics.batching import batches
 
 _MOST_VALUES = 20_000_000
 _FEWEST_DRAWS = 64
-_BATCH_VALUES = 1_000_000
 
 
 def thin(draws: Array, width: int, most: int, rng: np.random.Generator) -> Array:
     """Up to `most` of the draws, in random order; fewer if each leads to many (`width`) numbers."""
     count = min(most, max(_FEWEST_DRAWS, _MOST_VALUES // max(width, 1)))
     return draws[rng.permutation(len(draws))[:count]]
-
-
-def batches(count: int, width: int) -> list[slice]:
-    """Split `count` rows of `width` numbers so that temporary arrays stay small."""
-    step = max(1, _BATCH_VALUES // max(width, 1))
-    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 def band(values: Array) -> Tree:

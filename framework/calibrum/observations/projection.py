@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from calibrum.arrays import Array, Values
-from calibrum.numerics.bands import batches
+from calibrum.numerics.batching import batches
 from calibrum.observations.likelihood import Stack, repeated
 from calibrum.observations.noise import Misfit
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from calibrum.arrays import Array
 from calibrum.loading.options import create
-from calibrum.numerics.bands import batches
+from calibrum.numerics.batching import batches
 from calibrum.priors.prior import Prior
 from calibrum.surrogates.fitted import FittedSurrogate
 

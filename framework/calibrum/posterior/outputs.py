@@ -9,7 +9,8 @@ from calibrum.arrays import Array, Outputs, Series, Tree
 from calibrum.errors import CalibrumError, InputError, suggest
 from calibrum.evaluation.evaluator import Runs, Simulator, same_layout
 from calibrum.models.model import Model
-from calibrum.numerics.bands import band, batches, thin
+from calibrum.numerics.bands import band, thin
+from calibrum.numerics.batching import batches
 from calibrum.posterior.emulation import SHORT, Emulation, emulate, nearest_runs
 from calibrum.stages.findings import Findings
 

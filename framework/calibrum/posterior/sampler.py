@@ -14,6 +14,11 @@ from calibrum.loading.options import Plugin
 from calibrum.numerics import diagnostics
 from calibrum.priors.prior import Prior
 
+LARGEST_RHAT = 1.05
+"""Chains that agree this well differ by under a third of the posterior's sd."""
+FEWEST_EFFECTIVE_DRAWS = 400
+"""With these, the sampling error of a mean is a twentieth of the posterior's sd."""
+
 LogLikelihood: TypeAlias = Callable[[Array], Array]
 """Points (n, d) to log-likelihoods (n,). Minus infinity or NaN rules a point out."""
 
@@ -49,6 +54,18 @@ class Chains:
     def rhat(self) -> Array:
         """Split R-hat of each coordinate, (d,)."""
         return self._diagnostics[1]
+
+    def converged(self, ess: float = FEWEST_EFFECTIVE_DRAWS) -> bool:
+        """Whether every coordinate has this many effective draws, and a small enough R-hat."""
+        return bool(self.ess.min() >= ess and self.rhat.max() <= LARGEST_RHAT)
+
+    def shortfall(self, names: list[str]) -> str:
+        """Say how far from convergence the worst of the named coordinates are."""
+        return (
+            f"the chains did not converge: R-hat is {self.rhat.max():.3f} for "
+            f"{names[self.rhat.argmax()]} and the effective sample size is "
+            f"{self.ess.min():.0f} for {names[self.ess.argmin()]}"
+        )
 
     @cached_property
     def _diagnostics(self) -> tuple[Array, Array]:

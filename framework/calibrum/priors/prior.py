@@ -236,3 +236,15 @@ class Prior:
                 "dependence.correlations: no joint distribution has these correlations "
                 "(their matrix is not positive definite)"
             ) from None
+
+
+def latin_hypercube(prior: Prior, count: int, rng: np.random.Generator) -> Array:
+    """Draws (count, d), one in each of `count` equally likely slices of every input.
+
+    Independent draws replace those that a constraint rules out.
+    """
+    slices = rng.permuted(np.tile(np.arange(count), (prior.dimension, 1)), axis=1).T
+    points = prior.from_unit((slices + rng.uniform(1e-9, 1 - 1e-9, slices.shape)) / count)
+    ruled_out = ~prior.admits(points)
+    points[ruled_out] = prior.sample(int(ruled_out.sum()), rng)
+    return points

@@ -4,8 +4,8 @@ import numpy as np
 
 from calibrum.arrays import Array
 from calibrum.evaluation.evaluator import Runs
-from calibrum.priors.prior import Prior
-from calibrum.propagation.response import Source, latin_hypercube
+from calibrum.priors.prior import Prior, latin_hypercube
+from calibrum.propagation.response import Source
 from calibrum.surrogates.design import Layout
 
 _PROBES = 400

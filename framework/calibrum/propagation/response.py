@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from calibrum.arrays import Array
 from calibrum.errors import InputError
 from calibrum.numerics.ensemble import Ensemble
-from calibrum.priors.prior import Prior
+from calibrum.priors.prior import Prior, latin_hypercube
 from calibrum.surrogates.design import Design, Layout
 from calibrum.surrogates.surrogate import Surrogate
 
@@ -90,15 +90,3 @@ class Response:
         if not whole.all():
             points, values = points[whole], values[whole[self.ok]]
         return points.reshape(-1, size, self.source.prior.dimension), values
-
-
-def latin_hypercube(prior: Prior, count: int, rng: np.random.Generator) -> Array:
-    """Draws (count, d), one in each of `count` equally likely slices of every input.
-
-    Independent draws replace those that a constraint rules out.
-    """
-    slices = rng.permuted(np.tile(np.arange(count), (prior.dimension, 1)), axis=1).T
-    points = prior.from_unit((slices + rng.uniform(1e-9, 1 - 1e-9, slices.shape)) / count)
-    ruled_out = ~prior.admits(points)
-    points[ruled_out] = prior.sample(int(ruled_out.sum()), rng)
-    return points

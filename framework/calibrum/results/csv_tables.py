@@ -10,7 +10,7 @@ import numpy as np
 from calibrum import hdf5
 from calibrum.arrays import Array
 from calibrum.errors import InputError, suggest
-from calibrum.numerics.bands import batches
+from calibrum.numerics.batching import batches
 
 if TYPE_CHECKING:
     from calibrum.results.file import Result

@@ -7,8 +7,7 @@ import numpy as np
 from calibrum.arrays import Array, Tree
 from calibrum.numerics.bands import band, thin
 from calibrum.priors.marginal import Marginal
-from calibrum.priors.prior import Prior
-from calibrum.propagation.response import latin_hypercube
+from calibrum.priors.prior import Prior, latin_hypercube
 from calibrum.stages.findings import Findings
 
 _DRAWS = 1000

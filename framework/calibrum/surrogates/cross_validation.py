@@ -8,7 +8,7 @@ import numpy as np
 from calibrum.arrays import Array
 from calibrum.errors import InputError
 from calibrum.numerics.ensemble import Ensemble
-from calibrum.propagation.response import latin_hypercube
+from calibrum.priors.prior import latin_hypercube
 from calibrum.surrogates import error as validation
 from calibrum.surrogates.error import SurrogateError
 from calibrum.surrogates.surrogate import Predictor

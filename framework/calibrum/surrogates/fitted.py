@@ -17,8 +17,7 @@ from calibrum.loading.registry import Registry
 from calibrum.numerics.ensemble import Ensemble, Expansion
 from calibrum.observations.reducer import Reduction, Snapshots
 from calibrum.priors.marginal import Marginal
-from calibrum.priors.prior import Prior
-from calibrum.propagation.response import latin_hypercube
+from calibrum.priors.prior import Prior, latin_hypercube
 from calibrum.surrogates.cross_validation import Trial, run_trial
 from calibrum.surrogates.error import SurrogateError
 from calibrum.surrogates.surrogate import Predictor, Surrogate

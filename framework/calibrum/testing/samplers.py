@@ -6,9 +6,14 @@ import numpy as np
 from scipy import stats
 
 from calibrum.arrays import Array
-from calibrum.calibration.summary import FEWEST_EFFECTIVE_DRAWS, LARGEST_RHAT
 from calibrum.numerics.diagnostics import effective_sample_size
-from calibrum.posterior.sampler import Chains, LogLikelihood, Sampler
+from calibrum.posterior.sampler import (
+    FEWEST_EFFECTIVE_DRAWS,
+    LARGEST_RHAT,
+    Chains,
+    LogLikelihood,
+    Sampler,
+)
 from calibrum.priors.prior import Prior
 from calibrum.testing.conformance import Conformance
 

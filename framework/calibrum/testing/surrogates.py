@@ -9,8 +9,7 @@ from calibrum.arrays import Array
 from calibrum.loading.options import create
 from calibrum.loading.registry import Registry
 from calibrum.numerics.ensemble import varies
-from calibrum.priors.prior import Prior
-from calibrum.propagation.response import latin_hypercube
+from calibrum.priors.prior import Prior, latin_hypercube
 from calibrum.surrogates.design import Design
 from calibrum.surrogates.fitted import FittedSurrogate
 from calibrum.surrogates.surrogate import Surrogate

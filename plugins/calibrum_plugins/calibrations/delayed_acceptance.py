@@ -11,7 +11,6 @@ from pydantic import Field
 
 from calibrum import (
     FEWEST_EFFECTIVE_DRAWS,
-    LARGEST_RHAT,
     Array,
     Chains,
     LogLikelihood,
@@ -23,9 +22,8 @@ from calibrum_plugins.calibrations.emulation.ledger import Ledger
 from calibrum_plugins.calibrations.emulation.refinement import Refinement
 from calibrum_plugins.calibrations.emulation.rounds import Round
 from calibrum_plugins.calibrations.failures import doubts_about_failures
-from calibrum_plugins.samplers.exploration import explore
-from calibrum_plugins.samplers.markov import describe_mixing
-from calibrum_plugins.samplers.target import Target, Walkers
+from calibrum_plugins.population.exploration import explore
+from calibrum_plugins.population.target import Target, Walkers
 
 _CHAINS = 8
 _FEWEST_DRAWS = 8
@@ -63,9 +61,9 @@ class DelayedAcceptance(Budgeted):
         if chains is None:
             lacking = f"The budget of {self.budget:,} solver runs left no room for chains."
             return replace(emulated, doubts=(f"{lacking} {_RAISE_BUDGET}",))
-        if not _mixed(chains, FEWEST_EFFECTIVE_DRAWS):
+        if not chains.converged():
             lacking = f"The budget of {self.budget:,} solver runs ran out, and "
-            lacking += f"{describe_mixing(chains, problem.prior)}. {_RAISE_BUDGET}"
+            lacking += f"{chains.shortfall(problem.prior.names)}. {_RAISE_BUDGET}"
             chains = replace(chains, doubts=(*chains.doubts, lacking))
         if self.failures == "unknown":
             failed, draws = np.concatenate(walk.failed), problem.inputs_of(chains.flat)
@@ -99,10 +97,6 @@ def _explored(refinement: Refinement) -> tuple[Round, tuple[str, ...]]:
     return current, ()
 
 
-def _mixed(chains: Chains, ess: int) -> bool:
-    return bool(chains.ess.min() >= ess and chains.rhat.max() <= LARGEST_RHAT)
-
-
 class _Corrected:
     """Parallel chains. A move that is reversible for the guide is accepted on solver / guide."""
 
@@ -132,7 +126,7 @@ class _Corrected:
                 drawn.append(self._walkers.points)
             if len(drawn) == due:
                 due += 1 + due // 100
-                if _mixed(chains := self._chains(drawn), ess):
+                if (chains := self._chains(drawn)).converged(ess):
                     return chains
                 self._problem.progress(
                     f"correcting with the solver: {chains.ess.min():.0f} of {ess} effective draws"
@@ -169,8 +163,8 @@ class _Corrected:
         """Jumps and slides in an order that reads the same backward, which makes it reversible."""
         for turn in range(_SUBCHAIN_ROUNDS + 1):
             if turn:
-                walkers, _ = self._moves.slide(walkers)
-            pool, index = self._moves.jump(walkers, 4)
+                walkers, _ = self._moves.crank_nicolson(walkers)
+            pool, index = self._moves.independence(walkers, 4)
             walkers = pool[index[-1]]
         return walkers
 

@@ -14,8 +14,8 @@ from calibrum_plugins.calibrations.emulation.territory import Territory
 from calibrum_plugins.calibrations.local_prior import local_prior
 from calibrum_plugins.calibrations.posterior_chaos import PosteriorChaos
 from calibrum_plugins.numerics.polynomials import MAX_DEGREE
-from calibrum_plugins.samplers.exploration import explore
-from calibrum_plugins.samplers.target import Target
+from calibrum_plugins.population.exploration import explore
+from calibrum_plugins.population.target import Target
 
 _FULL_TRUST = 0.01
 """A run that was predicted to within this many noise sds is trusted no more for being closer."""

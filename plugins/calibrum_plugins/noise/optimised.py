@@ -14,8 +14,8 @@ import numpy as np
 
 from calibrum import Array, InputError, Likelihood, Values
 from calibrum_plugins.noise.hyperparameters import Group
-from calibrum_plugins.samplers.target import Target
-from calibrum_plugins.samplers.tempering import temper
+from calibrum_plugins.population.target import Target
+from calibrum_plugins.population.tempering import temper
 
 _KOH_DRAWS = 1000
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from calibrum import Array
-from calibrum_plugins.samplers.exploration import Population, explore
+from calibrum_plugins.population.exploration import Population, explore
+from calibrum_plugins.population.mixture import Mixture
+from calibrum_plugins.population.outskirts import outskirts
+from calibrum_plugins.population.target import Target, Walkers
 from calibrum_plugins.samplers.markov import Kernel, MarkovSampler
-from calibrum_plugins.samplers.mixture import Mixture
-from calibrum_plugins.samplers.outskirts import outskirts
-from calibrum_plugins.samplers.target import Target, Walkers
 
 # The share of a new fit that rests on the first population, so that no refit forgets a mode.
 _FIRST_CLOUD_SHARE = 0.1
@@ -44,19 +44,19 @@ class _Guided:
         if self._visited:
             self._refit()
         moves = self._moves
-        pool, index = moves.jump(self._walkers, min(steps, 32))
+        pool, index = moves.independence(self._walkers, min(steps, 32))
         self._walkers = pool[index[-1]]
         self._jumps = int(np.clip(200 * moves.jump_rate**2, 1, 32))
         for _ in range(min(steps, 32) // self._jumps):
-            self._walkers, _ = moves.slide(self._walkers, tune=True)
+            self._walkers, _ = moves.crank_nicolson(self._walkers, tune=True)
         self._visited = []
 
     def advance(self, steps: int) -> Array:
         drawn = []
         for done in range(0, steps, self._jumps):
-            pool, index = self._moves.jump(self._walkers, min(self._jumps, steps - done))
+            pool, index = self._moves.independence(self._walkers, min(self._jumps, steps - done))
             drawn.append(pool.points[index])
-            self._walkers, _ = self._moves.slide(pool[index[-1]])
+            self._walkers, _ = self._moves.crank_nicolson(pool[index[-1]])
         self._visited.append(pool[index[::4].ravel()])
         if len(self._visited) * len(self._visited[-1]) > 8 * len(self._cloud):
             del self._visited[::2]

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from calibrum import Array, Chains, LogLikelihood, Prior, Sampler
-from calibrum_plugins.samplers.target import Target
+from calibrum_plugins.population.target import Target
 
 GOOD_RHAT = 1.01
 # Split R-hat falls under 1.01 only once each chain holds about this many effective draws.
@@ -79,7 +79,7 @@ class MarkovSampler(Sampler):
         if shortfall <= 1:
             return chains
         doubt = (
-            f"{describe_mixing(chains, prior)} after {target.evaluations} likelihood evaluations; "
+            f"{chains.shortfall(prior.names)} after {target.evaluations} likelihood evaluations; "
             + self._advice()
         )
         return Chains(chains.draws, doubts=(*chains.doubts, doubt))
@@ -98,15 +98,6 @@ class MarkovSampler(Sampler):
         variances = np.einsum("cnd,cnd->cd", offsets, offsets) + 1e-300
         error = (variances / variances.mean(axis=0)).var(axis=0, ddof=1).max() / len(variances)
         return float(min(error / 4, _MOST_FOR_SPREAD / max(chains.ess.min(), 1)) * self.ess)
-
-
-def describe_mixing(chains: Chains, prior: Prior) -> str:
-    """The start of a doubt about convergence."""
-    return (
-        f"the chains did not converge: R-hat is {chains.rhat.max():.3f} for "
-        f"{prior.names[chains.rhat.argmax()]} and the effective sample size is "
-        f"{chains.ess.min():.0f} for {prior.names[chains.ess.argmin()]}"
-    )
 
 
 class _Record:

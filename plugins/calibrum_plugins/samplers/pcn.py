@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from calibrum import Array
-from calibrum_plugins.samplers.exploration import explore
+from calibrum_plugins.population.exploration import explore
+from calibrum_plugins.population.target import Target
 from calibrum_plugins.samplers.markov import Kernel, MarkovSampler
-from calibrum_plugins.samplers.target import Target
 
 _ACCEPTANCE = 0.25
 # Exploring costs the cube of the dimension. Above this, chains start from the prior.

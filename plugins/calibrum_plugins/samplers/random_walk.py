@@ -10,10 +10,10 @@ import numpy as np
 from pydantic import PositiveFloat, model_validator
 
 from calibrum import Array, InputError, Prior, suggest
-from calibrum_plugins.samplers.clustering import regular
-from calibrum_plugins.samplers.exploration import explore
+from calibrum_plugins.population.clustering import regular
+from calibrum_plugins.population.exploration import explore
+from calibrum_plugins.population.target import Target
 from calibrum_plugins.samplers.markov import Kernel, MarkovSampler
-from calibrum_plugins.samplers.target import Target
 
 Shape = Literal["normal", "uniform", "student-t"]
 _ACCEPTANCE = 0.3

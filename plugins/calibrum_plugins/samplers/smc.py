@@ -4,9 +4,9 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from calibrum import Chains, InputError, LogLikelihood, Prior, Sampler
-from calibrum_plugins.samplers.exploration import Population, explore
-from calibrum_plugins.samplers.markov import GOOD_RHAT, describe_mixing
-from calibrum_plugins.samplers.target import Target
+from calibrum_plugins.population.exploration import Population, explore
+from calibrum_plugins.population.target import Target
+from calibrum_plugins.samplers.markov import GOOD_RHAT
 
 
 class Smc(Sampler):
@@ -35,7 +35,7 @@ class Smc(Sampler):
         doubts = list(dict.fromkeys(doubt for island in islands for doubt in island.doubts))
         chains = Chains(np.stack(draws))
         if self.islands > 1 and not chains.rhat.max() < GOOD_RHAT:
-            doubts.append(f"{describe_mixing(chains, prior)}; raise the sampler's particles")
+            doubts.append(f"{chains.shortfall(prior.names)}; raise the sampler's particles")
         if np.ptp(estimates) > 1:
             doubts.append(
                 f"the islands' log evidences range from {min(estimates):.1f} to "

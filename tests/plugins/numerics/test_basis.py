@@ -5,8 +5,7 @@ from math import comb, factorial
 import numpy as np
 import pytest
 import scipy.stats
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.integrate import quad_vec
 from scipy.special import eval_hermitenorm
 

@@ -14,9 +14,9 @@ from calibrum_plugins.calibrations.emulation.scout import Scout
 from calibrum_plugins.calibrations.emulation.selection import most_instructive
 from calibrum_plugins.calibrations.emulation.territory import Territory
 from calibrum_plugins.calibrations.failures import doubts_about_failures
-from calibrum_plugins.samplers.exploration import explore
-from calibrum_plugins.samplers.target import Target
-from calibrum_plugins.samplers.tempering import temper
+from calibrum_plugins.population.exploration import explore
+from calibrum_plugins.population.target import Target
+from calibrum_plugins.population.tempering import temper
 
 FEWEST_CHECK_RUNS = 4
 _DRIFT = 0.1

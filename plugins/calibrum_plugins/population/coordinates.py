@@ -7,8 +7,8 @@ from math import log, pi
 import numpy as np
 
 from calibrum import Array, Prior
-from calibrum_plugins.samplers.clustering import regular
-from calibrum_plugins.samplers.warps import Warp, fit_warps
+from calibrum_plugins.population.clustering import regular
+from calibrum_plugins.population.warps import Warp, fit_warps
 
 _WORTHWHILE_GAIN = 0.02
 _LOG_ROOT_TWO_PI = log(2 * pi) / 2

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from calibrum import Prior
-from calibrum_plugins.samplers.coordinates import Coordinates
+from calibrum_plugins.population.coordinates import Coordinates
 
 PRIOR = Prior(
     {

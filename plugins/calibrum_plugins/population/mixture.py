@@ -7,7 +7,7 @@ from math import lgamma, log, pi
 import numpy as np
 
 from calibrum import Array
-from calibrum_plugins.samplers.clustering import cluster, regular
+from calibrum_plugins.population.clustering import cluster, regular
 
 # This share of the proposals is spread evenly, so that a minor mode is visited often.
 _EVEN_SHARE = 0.15

@@ -6,9 +6,9 @@ Del Moral, Doucet and Jasra (2006), Journal of the Royal Statistical Society B 6
 import numpy as np
 
 from calibrum import Array, CalibrumError
-from calibrum_plugins.samplers.mixture import Mixture
-from calibrum_plugins.samplers.moves import Moves, resample
-from calibrum_plugins.samplers.target import Target, Walkers
+from calibrum_plugins.population.mixture import Mixture
+from calibrum_plugins.population.moves import Moves, resample
+from calibrum_plugins.population.target import Target, Walkers
 
 _SURVIVING_SHARE = 0.5
 _MOST_STAGES = 1000

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from calibrum import Array, CalibrumError, InputError, LogLikelihood, Prior
-from calibrum_plugins.samplers.coordinates import Coordinates
+from calibrum_plugins.population.coordinates import Coordinates
 
 _MOST_SEARCH_DRAWS = 200_000
 

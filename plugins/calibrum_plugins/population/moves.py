@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from calibrum import Array
-from calibrum_plugins.samplers.clustering import regular
-from calibrum_plugins.samplers.coordinates import Coordinates
-from calibrum_plugins.samplers.mixture import Mixture
-from calibrum_plugins.samplers.target import Target, Walkers
+from calibrum_plugins.population.clustering import regular
+from calibrum_plugins.population.coordinates import Coordinates
+from calibrum_plugins.population.mixture import Mixture
+from calibrum_plugins.population.target import Target, Walkers
 
 _SLIDE_ACCEPTANCE = 0.35
 _GOOD_JUMP_RATE = 0.45
@@ -78,7 +78,7 @@ class Moves:
         weights = np.exp(excess - excess.max())
         return excess.max() + np.log(weights.mean()), weights.sum() ** 2 / (weights @ weights)
 
-    def jump(self, walkers: Walkers, steps: int = 1) -> tuple[Walkers, Array]:
+    def independence(self, walkers: Walkers, steps: int = 1) -> tuple[Walkers, Array]:
         """Propose independent draws, for all the steps in one batch.
 
         Returns the walkers followed by the proposals, and which of those each walker is at after
@@ -96,7 +96,7 @@ class Moves:
         latest = np.maximum.accumulate(accepted * np.arange(1, steps + 1)[:, None], axis=0)
         return pool, latest * count + np.arange(count)
 
-    def slide(self, walkers: Walkers, tune: bool = False) -> tuple[Walkers, Array]:
+    def crank_nicolson(self, walkers: Walkers, tune: bool = False) -> tuple[Walkers, Array]:
         """Take a Crank-Nicolson step within a component, picked by its share of the density.
 
         Lengths vary from walker to walker, for places that the mixture fits badly. Returns the
@@ -119,7 +119,7 @@ class Moves:
             self.step = min(self.step * np.exp(2 * (accepted.mean() - _SLIDE_ACCEPTANCE)), 0.9)
         return walkers.moved(accepted, proposed), np.where(accepted, kept, 1)
 
-    def stride(self, walkers: Walkers, direction: Array) -> Walkers:
+    def random_walk(self, walkers: Walkers, direction: Array) -> Walkers:
         """A random-walk step along one direction (d,), which the mixture does not hold back."""
         lengths = _STRIDE * self.rng.standard_normal((len(walkers), 1))
         proposed = self.target.at(walkers.positions + lengths * direction)
@@ -136,10 +136,10 @@ class Moves:
         for turn in range(_MOST_STEPS):
             favoured = self.jump_rate > slide_rate
             if turn == 0 or favoured != (turn % 3 == 2):
-                pool, (index,) = self.jump(walkers)
+                pool, (index,) = self.independence(walkers)
                 walkers, left = pool[index], index < len(walkers)
             else:
-                walkers, left = self.slide(walkers, tune=True)
+                walkers, left = self.crank_nicolson(walkers, tune=True)
                 slide_rate = 1 - left.mean()
             kept *= left
             if kept.mean() <= memory:
@@ -157,7 +157,7 @@ class Moves:
             before, walkers = np.sort(walkers.log_likelihood), self.refresh(walkers)
             if self.uphill is not None:
                 for _ in range(min(1 + refits, 3)):
-                    walkers = self.stride(walkers, self.uphill)
+                    walkers = self.random_walk(walkers, self.uphill)
             after = np.sort(walkers.log_likelihood)
             ranks = np.searchsorted(before, after) + np.searchsorted(before, after, side="right")
             drift = (ranks.mean() / (2 * count) - 0.5) * np.sqrt(count)

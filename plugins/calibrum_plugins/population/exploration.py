@@ -9,12 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from calibrum import Array
-from calibrum_plugins.samplers.climbing import climb, shape_of_peak
-from calibrum_plugins.samplers.coordinates import Coordinates
-from calibrum_plugins.samplers.mixture import Mixture
-from calibrum_plugins.samplers.moves import Moves, resample
-from calibrum_plugins.samplers.target import Target, Walkers
-from calibrum_plugins.samplers.tempering import temper
+from calibrum_plugins.population.climbing import climb, shape_of_peak
+from calibrum_plugins.population.coordinates import Coordinates
+from calibrum_plugins.population.mixture import Mixture
+from calibrum_plugins.population.moves import Moves, resample
+from calibrum_plugins.population.target import Target, Walkers
+from calibrum_plugins.population.tempering import temper
 
 _CLIMBS_AT_ONCE = 32
 _BRIEF_CLIMBS = 128

@@ -3,7 +3,7 @@
 import numpy as np
 
 from calibrum import Array
-from calibrum_plugins.samplers.target import Target, Walkers
+from calibrum_plugins.population.target import Target, Walkers
 
 _DIFFERENCE = 1e-7
 _STEP_LENGTHS = np.array([5, 1, 0.2, 0.02])

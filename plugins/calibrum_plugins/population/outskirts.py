@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from calibrum import Array
-from calibrum_plugins.samplers.moves import Moves
-from calibrum_plugins.samplers.target import Target, Walkers
+from calibrum_plugins.population.moves import Moves
+from calibrum_plugins.population.target import Target, Walkers
 
 _LEVELS = 4
 _AXES = 3

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibrum import Array
-from calibrum_plugins.samplers.clustering import regular
+from calibrum_plugins.population.clustering import regular
 
 _MOST_WARPS = 8
 _SIGNIFICANT = 4.0
