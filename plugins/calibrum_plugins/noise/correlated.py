@@ -19,14 +19,15 @@ from calibrum import (
     Scale,
     StudyPath,
     Values,
+    batches,
     read_table,
 )
 from calibrum_plugins.noise.gaussian import GaussianMisfit
 from calibrum_plugins.numerics.banded import Cholesky, bandwidth
 from calibrum_plugins.numerics.kernels import KERNELS, KernelName
 
+# A Cholesky factor of this size takes 400 MB.
 _MOST_CORRELATIONS = 50_000_000
-_BATCH_CORRELATIONS = 1_000_000
 
 
 class Correlated(Noise):
@@ -80,7 +81,9 @@ class Correlated(Noise):
             )
         matrix = np.array(rows)
         sd = np.sqrt(np.abs(matrix.diagonal()))
-        for i, j in np.argwhere(~(np.abs(matrix - matrix.T) <= 1e-6 * np.outer(sd, sd))):
+        symmetric = np.abs(matrix - matrix.T) <= 1e-6 * np.outer(sd, sd)
+        if not symmetric.all():
+            i, j = np.argwhere(~symmetric)[0]
             raise InputError(
                 f"{label}: expected a symmetric matrix with no empty cell; row {i + 1}, column "
                 f"{j + 1} holds {matrix[i, j]:g} and its mirror {matrix[j, i]:g}"
@@ -226,9 +229,7 @@ class _KernelMisfit(_CorrelatedMisfit):
         if len(lengths) == 1:
             yield slice(None), self._factorise(lengths, nuggets)
             return
-        step = max(1, _BATCH_CORRELATIONS // self._size(lengths.max(initial=0)))
-        for start in range(0, len(lengths), step):
-            rows = slice(start, start + step)
+        for rows in batches(len(lengths), self._size(lengths.max(initial=0))):
             yield rows, self._factorise(lengths[rows], nuggets[rows])
 
     @cached_property

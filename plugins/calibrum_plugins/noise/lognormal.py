@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from calibrum import Array, InputError, Measurements, Misfit, Noise, Scale, Values
-from calibrum_plugins.noise.gaussian import Gaussian
+from calibrum_plugins.noise.gaussian import GaussianMisfit
 
 
 class LogNormalNoise(Noise):
@@ -18,13 +18,14 @@ class LogNormalNoise(Noise):
     """The standard deviation of the natural logarithm: 0.1 is an error of about 10%."""
 
     def bind(self, measurements: Measurements) -> Misfit:
-        for row in np.flatnonzero(measurements.values <= 0):
+        if (measurements.values <= 0).any():
+            row = np.argmax(measurements.values <= 0)
             raise InputError(
                 f"lognormal noise needs positive measurements, but number {row + 1} is "
                 f"{measurements.values[row]:g}; leave it out, or use another kind of noise"
             )
         logs = np.log(measurements.values)
-        of_logs = Gaussian(sigma=self.sigma).bind(replace(measurements, values=logs))
+        of_logs = GaussianMisfit.of(replace(measurements, values=logs), self.sigma)
         return _LogMisfit(of_logs, -logs.sum())
 
 

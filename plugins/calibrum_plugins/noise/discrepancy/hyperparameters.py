@@ -8,12 +8,13 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from calibrum import Array, InputError, Likelihood, Prior, Values
-from calibrum_plugins.noise.discrepancy import Discrepancy, DiscrepancyMisfit
-from calibrum_plugins.noise.lattice import Axis, Objective, maximise
-from calibrum_plugins.noise.scans import Scanner
+from calibrum import Array, InputError, Likelihood, Prior, Values, batches
+from calibrum_plugins.noise.discrepancy.lattice import LatticeAxis, Objective, maximise
+from calibrum_plugins.noise.discrepancy.misfit import DiscrepancyMisfit
 
+# A step of the search tries 3^k - 1 neighbours, for k hyperparameters.
 _MOST_SHARED = 6
+# A scan holds the terms of every length for each prediction, so it takes only so many.
 _BATCH = 256
 
 
@@ -29,16 +30,17 @@ class Group:
         """Sort a study's optimised discrepancies into groups, and check that each stands alone."""
         groups: list[Group] = []
         for name, block in likelihood.blocks.items():
-            if isinstance(block.misfit, DiscrepancyMisfit) and block.misfit.noise.method != "full":
+            if isinstance(block.misfit, DiscrepancyMisfit) and block.misfit.method != "full":
                 tables = {name: (block.misfit, likelihood.rows[name])}
                 own = cls(likelihood.prior, tables).axes.keys()
                 for linked in [group for group in groups if own & group.axes.keys()]:
                     groups = [group for group in groups if group is not linked]
                     tables = {**linked.tables, **tables}
-                groups += [cls(likelihood.prior, tables)] if own else []
+                if own:
+                    groups.append(cls(likelihood.prior, tables))
         for group in groups:
             where = f"observations.{', '.join(group.tables)}"
-            if len({noise.method for noise in group._noises}) > 1:
+            if len({misfit.method for misfit, _ in group.tables.values()}) > 1:
                 raise InputError(f"{where}: tables that share a hyperparameter need one `method`")
             if len(group.axes) > _MOST_SHARED:
                 raise InputError(
@@ -50,16 +52,16 @@ class Group:
     @property
     def method(self) -> str:
         """How the tables treat their hyperparameters."""
-        return self._noises[0].method
+        return next(misfit.method for misfit, _ in self.tables.values())
 
     @cached_property
-    def axes(self) -> dict[str, Axis]:
+    def axes(self) -> dict[str, LatticeAxis]:
         """The lattice, by hyperparameter."""
         marginals = self.prior.marginals
         return {
-            name: Axis.of(marginals[name], scale=name != noise.centre)
-            for noise in self._noises
-            for name in (noise.amplitude, noise.shape)
+            name: LatticeAxis.of(marginals[name], scale=misfit.is_scale(name))
+            for misfit, _ in self.tables.values()
+            for name in (misfit.amplitude, misfit.shape)
             if isinstance(name, str) and marginals[name].size
         }
 
@@ -86,10 +88,10 @@ class Group:
     ) -> dict[str, float]:
         """The psi that maximises p(psi) times the weighted sum of the predictions' L."""
         axes, near = self.axes, self.within(predicted[0], predicted - predicted[0])
-        batches = list(near._batches(predicted, values))
+        objectives = list(near._batches(predicted, values))
 
         def log_sum(_: Array, nodes: Array) -> Array:
-            terms = np.vstack([objective(rows, nodes) for objective, rows in batches])
+            terms = np.vstack([objective(rows, nodes) for objective, rows in objectives])
             return logsumexp(terms + log_weights[:, None], axis=0, keepdims=True)
 
         def between(node: Array) -> dict[str, float]:
@@ -118,24 +120,23 @@ class Group:
         return np.sum(parts, axis=0)
 
     def _batches(self, predicted: Array, values: Values) -> Iterator[tuple[Objective, Array]]:
-        for start in range(0, max(len(predicted), 1), _BATCH):
-            part = slice(start, start + _BATCH)
+        for part in batches(max(len(predicted), 1), 1, _BATCH):
             objective = self._objective(predicted[part], {n: v[part] for n, v in values.items()})
             yield objective, np.arange(len(predicted[part]))
 
     def _objective(self, predicted: Array, values: Values) -> Objective:
         scans = [
-            (misfit.noise, self._scanners[name].scan(predicted[:, rows], values))
-            for name, (misfit, rows) in self.tables.items()
+            (misfit, misfit.scan(predicted[:, rows], values, self._nodes(misfit.shape)))
+            for misfit, rows in self.tables.values()
         ]
 
         def log_likelihood(rows: Array, nodes: Array) -> Array:
             index: dict[float | str, Array] = {n: nodes[..., i] for i, n in enumerate(self.axes)}
             only = np.zeros((1, 1), dtype=int)
             total = np.zeros(1)
-            for noise, scan in scans:
-                amplitudes = self._nodes(noise.amplitude)[index.get(noise.amplitude, only)]
-                total = total + scan(rows, amplitudes, index.get(noise.shape, only))
+            for misfit, scan in scans:
+                amplitudes = self._nodes(misfit.amplitude)[index.get(misfit.amplitude, only)]
+                total = total + scan(rows, amplitudes, index.get(misfit.shape, only))
             return total
 
         return log_likelihood
@@ -145,11 +146,3 @@ class Group:
             return np.array([option])
         fixed = self.prior.marginals[option].quantile
         return self.axes[option].nodes if option in self.axes else fixed(np.array([0.5]))
-
-    @property
-    def _noises(self) -> list[Discrepancy]:
-        return [misfit.noise for misfit, _ in self.tables.values()]
-
-    @cached_property
-    def _scanners(self) -> dict[str, Scanner]:
-        return {n: Scanner.of(m, self._nodes(m.noise.shape)) for n, (m, _) in self.tables.items()}

@@ -13,11 +13,14 @@ from functools import cached_property
 import numpy as np
 
 from calibrum import Array, InputError, Likelihood, Values
-from calibrum_plugins.noise.hyperparameters import Group
+from calibrum_plugins.noise.discrepancy.hyperparameters import Group
 from calibrum_plugins.population.target import Target
 from calibrum_plugins.population.tempering import temper
 
+# One FMP sample of this size estimates the integral at every psi.
 _KOH_DRAWS = 1000
+# KOH groups depend on each other through theta, so several are fitted in turn, this often at most.
+_MOST_SWEEPS = 3
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,9 @@ class Optimised(Likelihood):
             )
         result = cls(prior, likelihood.blocks, likelihood.parameters, tuple(groups))
         sampled = [n for table in result._other_tables for n in result.blocks[table].parameters]
-        sampled += [str(m.noise.sigma) for group in groups for m, _ in group.tables.values()]
-        for name in set(names).intersection(sampled):
-            raise InputError(f"'{name}' is both optimised and sampled; use two parameters")
+        sigmas = [m.noise.parameter for group in groups for m, _ in group.tables.values()]
+        if both := [name for name in names if name in sampled or name in sigmas]:
+            raise InputError(f"'{both[0]}' is both optimised and sampled; use two parameters")
         return result
 
     def __call__(self, predicted: Array, points: Array) -> Array:
@@ -82,7 +85,7 @@ class Optimised(Likelihood):
         # The groups take turns; each weighs the draws by the others' likelihood over FMP's.
         bounds = {k: fmp._density(k, predicted, values) for k in self._koh}
         ratios, fixed = {k: np.zeros(len(points)) for k in self._koh}, {}
-        for k in self._koh * min(len(self._koh), 3):
+        for k in self._koh * min(len(self._koh), _MOST_SWEEPS):
             log_weights = sum(ratios.values()) - ratios[k] - bounds[k]
             fixed[k] = self.groups[k].best_for_all(predicted, values, log_weights)
             ratios[k] = self.groups[k].at(predicted, values, fixed[k]) - bounds[k]

@@ -10,6 +10,7 @@ import numpy as np
 from calibrum import Array
 from calibrum_plugins.numerics.kernels import Kernel
 
+# So many steps in the logarithm lead from just above a kernel's trace to its rounding error.
 MOST_TERMS = 72
 _EIGENVALUE_STEP = 0.5
 _STENCIL = np.arange(-2, 4)
@@ -70,6 +71,7 @@ class LongSpectra(Spectra):
     """The spacing of the log lengths, or None if there is only one length."""
     span: Array | None = None
     """Orthonormal columns (m, r) that hold every residual, if there are such."""
+    _binned: dict[float, tuple[Array, Array]] = field(default_factory=dict, init=False)
 
     def within(self, rows: Array) -> Self:
         """The same for residuals in the span of rows (n, m), at a cost of r m each and not m^2."""
@@ -156,10 +158,6 @@ class LongSpectra(Spectra):
             self._binned[length] = vectors if self.span is None else self.span.T @ vectors, bins
         vectors, bins = self._binned[length]
         return np.column_stack([bins.sum(axis=1), bins @ np.square(coordinates @ vectors).T])
-
-    @cached_property
-    def _binned(self) -> dict[float, tuple[Array, Array]]:
-        return {}
 
     @cached_property
     def _grid(self) -> Array:

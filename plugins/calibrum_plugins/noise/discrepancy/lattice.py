@@ -16,22 +16,25 @@ from calibrum import Array, Marginal
 Objective: TypeAlias = Callable[[Array, Array], Array]
 """Some functions' numbers (n,), and nodes (n, c, k) or (1, c, k) to try, to their values (n, c)."""
 
+# A lattice cannot span an unbounded prior, so it leaves out this much of each tail.
 _TAIL = 1e-5
+# Each length may cost a decomposition, so scales get few nodes. A centre costs none.
 _WIDEST_LOG_STEP = 0.06
 _MOST_LOG_STEPS = 256
 _EQUAL_STEPS = 2**14
+# The first scan then has 9 nodes an axis for up to two axes, 5 for three, and 3 for more.
 _MOST_STARTS = 130
 
 
 @dataclass(frozen=True)
-class Axis:
+class LatticeAxis:
     """The values that a hyperparameter may take, and its log prior density at each."""
 
     nodes: Array
     log_prior: Array
 
     @classmethod
-    def of(cls, prior: Marginal, scale: bool) -> "Axis":
+    def of(cls, prior: Marginal, scale: bool) -> "LatticeAxis":
         """Span the prior up to its bounds: in equal ratios for a scale, else in equal steps."""
         ends, near_ends = prior.quantile(np.array([[0.0, 1.0], [_TAIL, 1 - _TAIL]]))
         low, high = np.where(np.isfinite(ends) & ((ends > 0) | (not scale)), ends, near_ends)
@@ -49,7 +52,7 @@ class Axis:
         return float(np.interp(index, np.arange(len(self.nodes)), self.nodes))
 
 
-def maximise(objective: Objective, count: int, axes: Sequence[Axis]) -> tuple[Array, Array]:
+def maximise(objective: Objective, count: int, axes: Sequence[LatticeAxis]) -> tuple[Array, Array]:
     """The best nodes (count, k) of `objective` plus the log prior, and that sum (count,) there.
 
     A coarse scan of the whole lattice is followed by a pattern search with ever shorter steps.
