@@ -5,39 +5,44 @@ import numpy as np
 from calibrum import Array
 from calibrum_plugins.population.target import Target, Walkers
 
+# A forward difference is most accurate near the square root of the rounding error.
 _DIFFERENCE = 1e-7
+# These multiples of a step are tried in one batch, in place of a line search.
 _STEP_LENGTHS = np.array([5, 1, 0.2, 0.02])
+# Steps are short beside the prior's spread of 1, so that a climb stays in its own mode.
 _LONGEST_STEP = 0.5
+# A climb need only tell which mode it is in, so it ends after two steps that gain fewer nats.
+_LEAST_GAIN = 0.01
 
 
 def climb(target: Target, starts: Walkers, covariance: Array) -> Walkers:
-    """BFGS with forward differences. Steps are short, so that a climb stays on its own hill.
+    """BFGS with forward differences.
 
     `covariance` (d, d) is the first guess at each inverse Hessian.
     """
     count, dimension = starts.positions.shape
-    positions, heights = starts.positions.copy(), starts.log_density()
+    positions, densities = starts.positions.copy(), starts.log_density()
     inverses = np.tile(covariance, (count, 1, 1))
-    slopes = _slopes(target, positions, heights)
-    reach, idle = np.ones(count), np.zeros(count)
+    gradients = _gradients(target, positions, densities)
+    damping, stalls = np.ones(count), np.zeros(count)
     for _ in range(100 + 5 * dimension):
-        if not (live := np.flatnonzero(idle < 2)).size:
+        if not (live := np.flatnonzero(stalls < 2)).size:
             break
-        direction = np.einsum("sij,sj->si", inverses[live], slopes[live])
+        direction = np.einsum("sij,sj->si", inverses[live], gradients[live])
         length = np.abs(direction).max(axis=1) + 1e-300
         longest = np.minimum(_LONGEST_STEP / length, _STEP_LENGTHS[0])[:, None]
         factors = np.minimum(longest, np.minimum(_STEP_LENGTHS[0] * longest, 1) * _STEP_LENGTHS)
-        steps = direction[:, None] * (reach[live, None] * factors)[..., None]
-        gains = _heights(target, positions[live, None] + steps) - heights[live, None]
+        steps = direction[:, None] * (damping[live, None] * factors)[..., None]
+        gains = _log_densities(target, positions[live, None] + steps) - densities[live, None]
         step, gain = steps[np.arange(len(live)), gains.argmax(axis=1)], gains.max(axis=1)
-        idle[live] = np.where(gain > 0.01, 0, idle[live] + 1)
-        reach[live] = np.where(gain > 0, 1, reach[live] * 1e-3)
+        stalls[live] = np.where(gain > _LEAST_GAIN, 0, stalls[live] + 1)
+        damping[live] = np.where(gain > 0, 1, damping[live] * 1e-3)
         moved, step = live[gain > 0], step[gain > 0]
         positions[moved] += step
-        heights[moved] += gain[gain > 0]
-        new = _slopes(target, positions[moved], heights[moved])
-        inverses[moved] = _updated(inverses[moved], step, slopes[moved] - new)
-        slopes[moved] = new
+        densities[moved] += gain[gain > 0]
+        new = _gradients(target, positions[moved], densities[moved])
+        inverses[moved] = _updated(inverses[moved], step, gradients[moved] - new)
+        gradients[moved] = new
     return target.at(positions)
 
 
@@ -52,7 +57,7 @@ def shape_of_peak(target: Target, position: Array) -> Array:
     frame = 1e-4 * np.eye(dimension)
     for _ in range(3):
         offsets = np.vstack([np.zeros(dimension), (frame.T[first] + frame.T[second]) / 2])
-        sums = _heights(target, position + np.stack([offsets, -offsets])).sum(axis=0)
+        sums = _log_densities(target, position + np.stack([offsets, -offsets])).sum(axis=0)
         along = np.empty((dimension, dimension))
         along[first, second] = along[second, first] = np.clip(sums[0] - sums[1:], -1e8, 1e8)
         hessian = 2 * along - np.add.outer(np.diag(along), np.diag(along)) / 2
@@ -64,15 +69,15 @@ def shape_of_peak(target: Target, position: Array) -> Array:
     return factor * np.sign(np.diag(factor))
 
 
-def _heights(target: Target, positions: Array) -> Array:
+def _log_densities(target: Target, positions: Array) -> Array:
     flat = positions.reshape(-1, positions.shape[-1])
     return target.at(flat).log_density().reshape(positions.shape[:-1])
 
 
-def _slopes(target: Target, positions: Array, heights: Array) -> Array:
+def _gradients(target: Target, positions: Array, densities: Array) -> Array:
     beside = positions[:, None] + _DIFFERENCE * np.eye(positions.shape[1])
-    slopes = (_heights(target, beside) - heights[:, None]) / _DIFFERENCE
-    return np.where(np.abs(slopes) < 1e100, slopes, 0)
+    gradients = (_log_densities(target, beside) - densities[:, None]) / _DIFFERENCE
+    return np.where(np.abs(gradients) < 1e100, gradients, 0)
 
 
 def _updated(inverses: Array, steps: Array, changes: Array) -> Array:

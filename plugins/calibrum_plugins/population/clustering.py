@@ -3,25 +3,21 @@
 import numpy as np
 
 from calibrum import Array
+from calibrum_plugins.population.covariance import regularised
 
+# This depth bounds the size of a mixture, and so the cost of its density.
 _DEEPEST = 9
+# A cut pays this many nats besides Akaike's penalty, since the best of many planes gains by chance.
+_SELECTION_PENALTY = 12
+# A cut that loses this many nats a point is too poor for further cuts to be tried.
+_HOPELESS_LOSS = 0.1
 # Cutting a normal cloud in two loses 0.19 nats a point, which overlapping components win back.
 _OVERLAP_CREDIT = 0.12
 
 
-def cluster(positions: Array) -> Array:
-    """Which piece each of the positions (n, d) is in, as a mask (pieces, n)."""
-    _, pieces = _best_tree(positions, np.arange(len(positions)), _DEEPEST, patience=2)
-    members = np.zeros((len(pieces), len(positions)), dtype=bool)
-    for row, piece in zip(members, pieces, strict=True):
-        row[piece] = True
-    return members
-
-
-def regular(covariance: Array) -> Array:
-    """Covariances (..., d, d), made positive definite by far less than any direction's variance."""
-    variances = np.diagonal(covariance, axis1=-2, axis2=-1)[..., None]
-    return covariance + (1e-13 * variances + 1e-28) * np.eye(covariance.shape[-1])
+def cluster(positions: Array) -> list[Array]:
+    """The rows of the positions (n, d) that make up each piece."""
+    return _best_tree(positions, np.arange(len(positions)), _DEEPEST, patience=2)[1]
 
 
 def _best_tree(
@@ -32,14 +28,15 @@ def _best_tree(
     A row of many modes gains nothing from its first cuts, so `patience` poor cuts are tried too.
     """
     count, dimension = len(rows), positions.shape[1]
-    smallest = 2 * dimension + 6
+    smallest = 2 * dimension + 6  # A piece needs well over d points to have a covariance.
     if depth == 0 or count < 2 * smallest:
         return 0.0, [rows]
     gain, left = _best_cut(positions[rows], smallest)
-    penalty = (dimension + 1) * (dimension + 2) / 2 + 12
+    penalty = (dimension + 1) * (dimension + 2) / 2 + _SELECTION_PENALTY
     gain -= penalty
-    patience -= gain < 0
-    if patience == 0 or gain < -0.1 * count:
+    if gain < 0:
+        patience -= 1
+    if patience == 0 or gain < -_HOPELESS_LOSS * count:
         return 0.0, [rows]
     (first, before), (second, after) = (
         _best_tree(positions, rows[side], depth - 1, patience) for side in (left, ~left)
@@ -71,7 +68,7 @@ def _best_cut(positions: Array, smallest: int) -> tuple[float, Array]:
     means = both @ white / sizes[:, None]
     squares = np.stack([(part := white[side]).T @ part for side in sides])
     squares = np.concatenate([squares, white.T @ white - squares]) / sizes[:, None, None]
-    _, volumes = np.linalg.slogdet(regular(squares - means[:, :, None] * means[:, None, :]))
+    _, volumes = np.linalg.slogdet(regularised(squares - means[:, :, None] * means[:, None, :]))
     gains = (sizes * (np.log(sizes / count) - volumes / 2)).reshape(2, -1).sum(axis=0)
     gains += _OVERLAP_CREDIT * 2 * sizes.reshape(2, -1).min(axis=0)
     return gains.max(), sides[gains.argmax()]

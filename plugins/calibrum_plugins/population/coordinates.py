@@ -7,9 +7,10 @@ from math import log, pi
 import numpy as np
 
 from calibrum import Array, Prior
-from calibrum_plugins.population.clustering import regular
+from calibrum_plugins.population.covariance import regularised
 from calibrum_plugins.population.warps import Warp, fit_warps
 
+# A score costs more to compute than a scaled axis, so it must gain this many nats a point.
 _WORTHWHILE_GAIN = 0.02
 _LOG_ROOT_TWO_PI = log(2 * pi) / 2
 
@@ -96,7 +97,7 @@ def _worth_scoring(prior: Prior, points: Array) -> tuple[int, ...]:
     with np.errstate(all="ignore"):
         stretch = plain._log_slopes(points, scaled) - every._log_slopes(points, scores)
         scaled, scores = scaled - scaled.mean(axis=0), scores - scores.mean(axis=0)
-        precision = np.linalg.inv(regular(scaled.T @ scaled))
+        precision = np.linalg.inv(regularised(scaled.T @ scaled))
         slopes = precision @ (scaled.T @ scores)
         unexplained = ((scores - scaled @ slopes) ** 2).sum(axis=0)
         ratio = unexplained * np.diag(precision) + np.diag(slopes) ** 2

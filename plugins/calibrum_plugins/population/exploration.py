@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from calibrum import Array
+from calibrum import Array, batches
 from calibrum_plugins.population.climbing import climb, shape_of_peak
 from calibrum_plugins.population.coordinates import Coordinates
 from calibrum_plugins.population.mixture import Mixture
@@ -16,14 +16,24 @@ from calibrum_plugins.population.moves import Moves, resample
 from calibrum_plugins.population.target import Target, Walkers
 from calibrum_plugins.population.tempering import temper
 
+# Climbs run in groups, so that the likelihood is called on batches.
 _CLIMBS_AT_ONCE = 32
+_MOST_CLIMBS_AT_ONCE = 256
+# These bound the cost of a search where modes keep coming.
 _BRIEF_CLIMBS = 128
 _MOST_CLIMBS = 2048
-_ENOUGH_ARRIVALS = 7
 _MOST_REGIONS = 150
 _MOST_CANDIDATES = 1000
+# Rarely reached modes hint at others, so the search goes on while they hold this share of the mass.
+_FEW_ARRIVALS = 7
+_RARELY_REACHED_SHARE = 0.01
+# If the modes that were missed may hold more of the mass, the user is told.
+_TOLERATED_MISSING_SHARE = 0.03
+# A minor mode is kept but does not prolong the search. A negligible one is dropped.
+_MINOR_SHARE = 1e-3
 _NEGLIGIBLE_SHARE = 1e-5
-_WAYPOINTS = np.array([0.02, 0.1, 0.27, 0.46, 0.71, 0.9, 0.98])
+# A valley is sought at these fractions of a line. Even ones might all fall on periodic modes.
+_FRACTIONS = np.array([0.02, 0.1, 0.27, 0.46, 0.71, 0.9, 0.98])
 
 
 @dataclass(frozen=True)
@@ -42,16 +52,16 @@ class Region:
         factor = shape_of_peak(target, peak.positions[0])
         moves = Moves(target, Mixture(np.ones(1), peak.positions, factor[None], dimension + 4), rng)
         walkers = moves.refresh(peak[np.zeros(count, dtype=int)], memory=0.02)
-        walkers = moves.settle(moves.refit(walkers))
-        return cls(walkers, moves, moves.weigh(count)[0])
+        walkers = moves.equilibrate(moves.refit(walkers))
+        return cls(walkers, moves, moves.importance_sample(count)[0])
 
     def covers(self, others: Walkers) -> Array:
         """Which of some walkers (n,) the mixture proposes about as readily as it does its own."""
-        return self.moves.excess(self.moves.target.restate(others)) < self._limit
+        return self.moves.log_ratio(self.moves.target.restate(others)) < self._limit
 
     @cached_property
     def _limit(self) -> float:
-        return float(np.quantile(self.moves.excess(self.walkers), 0.9)) + 2
+        return float(np.quantile(self.moves.log_ratio(self.walkers), 0.9)) + 2
 
 
 @dataclass(frozen=True)
@@ -60,7 +70,7 @@ class Population:
 
     walkers: Walkers
     """Equally weighted. Those with a common ancestor are neighbours."""
-    cloud: Walkers
+    every_mode: Walkers
     """Walkers in every mode, however minor."""
     moves: Moves
     log_evidence: float
@@ -68,9 +78,9 @@ class Population:
 
     def starts(self, count: int) -> Walkers:
         """Walkers spread evenly over the mixture's components, so that R-hat compares modes."""
-        homes = self.moves.mixture.assess(self.walkers.positions)[1].argmax(axis=0)
-        order = np.argsort(homes, kind="stable")
-        weights = 1 / np.bincount(homes)[homes[order]]
+        components = self.moves.mixture.assess(self.walkers.positions)[1].argmax(axis=0)
+        order = np.argsort(components, kind="stable")
+        weights = 1 / np.bincount(components)[components[order]]
         return self.walkers[order[resample(weights, count, self.moves.rng)]]
 
 
@@ -85,21 +95,24 @@ def explore(
     drawn = target.from_prior(count, rng)
     main = Region(*temper(target, drawn, count, rng))
     search = _Search(main, drawn, rng)
-    (search.persistently if persistent else search.briefly)()
+    if persistent:
+        search.persistently()
+    else:
+        search.briefly()
     regions, doubts, moves = search.regions, search.doubts(), main.moves
-    cloud = main.walkers.join(*(region.walkers for region in regions[1:]))
+    every_mode = main.walkers.join(*(region.walkers for region in regions[1:]))
     log_evidence = main.log_mass
     if len(regions) == 1:
-        walkers = cloud = moves.refit(cloud)
+        walkers = every_mode = moves.refit(every_mode)
     else:
-        masses = np.array([moves.weigh(count)[0], *(region.log_mass for region in regions[1:])])
+        main_mass, _ = moves.importance_sample(count)
+        masses = np.array([main_mass, *(region.log_mass for region in regions[1:])])
         log_evidence = np.logaddexp.reduce(masses)
         sizes = [len(region.walkers) for region in regions]
         weights = np.repeat(np.exp(masses - log_evidence) / sizes, sizes)
-        moves.several = True
-        cloud = moves.refit(cloud, weights)
-        walkers = moves.refresh(cloud[resample(weights, count, rng)])
-    return Population(walkers, cloud, moves, log_evidence, doubts)
+        every_mode = moves.refit(every_mode, weights, split=True)
+        walkers = moves.refresh(every_mode[resample(weights, count, rng)])
+    return Population(walkers, every_mode, moves, log_evidence, doubts)
 
 
 class _Search:
@@ -109,11 +122,11 @@ class _Search:
         self.regions, self._rng = [main], rng
         self._target = main.moves.target.within(Coordinates.unbounded(main.moves.target.prior))
         known = self._target.restate(main.walkers)
-        self._starts = self._target.restate(_hilltops_first(drawn))
+        self._starts = self._target.restate(_local_best_first(drawn))
         self._covariance = np.atleast_2d(np.cov(known.positions.T))
-        # A lower peak could matter only by being far wider, and tempering keeps those.
+        # Lower peaks are ignored: one could hold much mass only if wide, and tempering keeps those.
         self._lowest = np.median(known.log_density()) + np.log(_NEGLIGIBLE_SHARE)
-        self._summits = known[:0]
+        self._tried_peaks = known[:0]
         self._arrivals = [np.inf]
         """How many climbs have ended in each region. The first needed none."""
         self._climbs = 0
@@ -125,16 +138,16 @@ class _Search:
 
     def persistently(self) -> None:
         """Climb until new modes have long stopped coming, and each has been reached often."""
-        wanted = _BRIEF_CLIMBS if self.regions[0].moves.several else _CLIMBS_AT_ONCE
+        wanted = _BRIEF_CLIMBS if len(self.regions[0].moves.mixture) > 1 else _CLIMBS_AT_ONCE
         while self._climbs < min(wanted, _MOST_CLIMBS) and len(self.regions) < _MOST_REGIONS:
-            if self._climb(min(max(self._climbs, _CLIMBS_AT_ONCE), 256)):
+            if self._climb(min(max(self._climbs, _CLIMBS_AT_ONCE), _MOST_CLIMBS_AT_ONCE)):
                 wanted = max(wanted, 4 * self._climbs)
-            elif self._share_reached(_ENOUGH_ARRIVALS) > 0.01:
+            elif self._share_reached(_FEW_ARRIVALS) > _RARELY_REACHED_SHARE:
                 wanted = max(wanted, self._climbs + 1)
 
     def doubts(self) -> tuple[str, ...]:
         """Modes that one climb reached hold about as much as those that none did (Good 1953)."""
-        if self._share_reached(1) <= 0.03:
+        if self._share_reached(1) <= _TOLERATED_MISSING_SHARE:
             return ()
         return (
             f"the search was still finding new modes after {self._climbs} climbs, so some may be "
@@ -149,28 +162,28 @@ class _Search:
             starts = starts[np.isfinite(starts.log_likelihood)]
         self._climbs += count
         peaks = climb(self._target, starts, self._covariance)
-        heights, known = peaks.log_density(), len(self.regions)
-        peaks = peaks[np.argsort(-heights)[: (heights > self._lowest).sum()]]
+        densities, known = peaks.log_density(), len(self.regions)
+        peaks = peaks[np.argsort(-densities)[: (densities > self._lowest).sum()]]
         for index in range(known):
             peaks = self._outside(index, peaks)
         while len(peaks) and len(self.regions) < _MOST_REGIONS:
             peak, peaks = peaks[:1], peaks[1:]
-            if _on_slope_of(self._summits, peak, self._target):
+            if _on_slope_of(self._tried_peaks, peak, self._target):
                 continue
-            self._summits = self._summits.join(peak)
+            self._tried_peaks = self._tried_peaks.join(peak)
             region = Region.around(self._target, peak, self._rng)
             if self._is_new(region, peak):
                 self.regions.append(region)
                 self._arrivals.append(1)
                 peaks = self._outside(-1, peaks)
-        return bool(self._shares()[known:].sum() >= 1e-3)
+        return bool(self._shares()[known:].sum() >= _MINOR_SHARE)
 
     def _is_new(self, region: Region, peak: Walkers) -> bool:
         """False for a negligible region, a known one, and a mere cusp on the first."""
         main = self.regions[0]
         if region.log_mass < main.log_mass + np.log(_NEGLIGIBLE_SHARE / 10):
             return False
-        if region.log_mass < main.log_mass + np.log(1e-3):
+        if region.log_mass < main.log_mass + np.log(_MINOR_SHARE):
             return not _on_slope_of(self._target.restate(main.walkers), peak, self._target)
         return not any(other.covers(region.walkers[::8]).mean() > 0.5 for other in self.regions)
 
@@ -191,26 +204,25 @@ class _Search:
         return float(self._shares() @ (np.array(self._arrivals) <= times))
 
 
-def _on_slope_of(summits: Walkers, peak: Walkers, target: Target) -> bool:
-    """Whether no valley parts a peak from the nearest summit. Climbs stop short at a kink."""
-    if not len(summits):
+def _on_slope_of(known: Walkers, peak: Walkers, target: Target) -> bool:
+    """Whether no valley parts a peak from the nearest known point. Climbs stop short at a kink."""
+    if not len(known):
         return False
-    offsets = summits.positions - peak.positions
+    offsets = known.positions - peak.positions
     nearest = np.argmin((offsets**2).sum(axis=1))
-    between = target.at(peak.positions + _WAYPOINTS[:, None] * offsets[nearest])
-    ends = min(peak.log_density()[0], summits.log_density()[nearest])
+    between = target.at(peak.positions + _FRACTIONS[:, None] * offsets[nearest])
+    ends = min(peak.log_density()[0], known.log_density()[nearest])
     return bool(between.log_density().min() > ends - 1)
 
 
-def _hilltops_first(drawn: Walkers) -> Walkers:
-    """The best draws, furthest from any better one first, so each hill comes early."""
+def _local_best_first(drawn: Walkers) -> Walkers:
+    """The best draws, furthest from any better one first, so each mode comes early."""
     drawn = drawn[np.isfinite(drawn.log_likelihood)]
     drawn = drawn[np.argsort(-drawn.log_density())[:_MOST_CANDIDATES]]
     norms = (drawn.positions**2).sum(axis=1)
     nearest = np.empty(len(drawn))
-    for first in range(0, len(drawn), 100):
-        block = slice(first, first + 100)
+    for block in batches(len(drawn), 1, 100):
         partial = norms[: block.stop] - 2 * drawn.positions[block] @ drawn.positions[: block.stop].T
-        better = np.tri(len(partial), partial.shape[1], k=first - 1, dtype=bool)
+        better = np.tri(len(partial), partial.shape[1], k=block.start - 1, dtype=bool)
         nearest[block] = np.min(partial, axis=1, where=better, initial=np.inf)
     return drawn[np.argsort(-(norms + nearest))]

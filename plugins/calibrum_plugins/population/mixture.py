@@ -6,12 +6,16 @@ from math import lgamma, log, pi
 
 import numpy as np
 
-from calibrum import Array
-from calibrum_plugins.population.clustering import cluster, regular
+from calibrum import Array, batches
+from calibrum_plugins.population.clustering import cluster
+from calibrum_plugins.population.covariance import regularised
 
 # This share of the proposals is spread evenly, so that a minor mode is visited often.
 _EVEN_SHARE = 0.15
+# Components are handled together while the temporary arrays are small enough for the cache.
 _NUMBERS_AT_ONCE = 30_000
+# The clusters are a good start, so expectation-maximisation takes few steps.
+_EM_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -38,16 +42,20 @@ class Mixture:
         """
         count, dimension = positions.shape
         weights = np.full(count, 1 / count) if weights is None else weights
-        members = cluster(positions) if split else np.ones((1, count), dtype=bool)
+        members = cluster(positions) if split else [np.arange(count)]
         centres = np.stack([positions[rows].mean(axis=0) for rows in members])
         offsets = [positions[rows] - centre for rows, centre in zip(members, centres, strict=True)]
-        scales = regular(np.stack([offset.T @ offset / len(offset) for offset in offsets]))
+        scales = regularised(np.stack([offset.T @ offset / len(offset) for offset in offsets]))
         freedom = 2 + (2 * dimension + 4) / tails
-        mixture = cls(members.mean(axis=1), centres, np.linalg.cholesky(scales), freedom)
-        for _ in range(4 if len(members) > 1 else 1):
+        sizes = np.array([len(rows) for rows in members])
+        mixture = cls(sizes / count, centres, np.linalg.cholesky(scales), freedom)
+        for _ in range(_EM_STEPS if len(members) > 1 else 1):
             mixture = mixture._improved(positions, weights)
         even = _EVEN_SHARE / len(members)
         return replace(mixture, weights=(1 - _EVEN_SHARE) * mixture.weights + even)
+
+    def __len__(self) -> int:
+        return len(self.weights)
 
     def blended(self, other: "Mixture", share: float) -> "Mixture":
         """This mixture, with a share of the weight given to another's components."""
@@ -64,10 +72,8 @@ class Mixture:
 
     def assess(self, positions: Array) -> tuple[Array, Array, Array]:
         """The log density (n,), and each component's share of it and squared distance (K, n)."""
-        distances = np.empty((len(self.weights), len(positions)))
-        at_once = max(_NUMBERS_AT_ONCE // max(positions.size, 1), 1)
-        for first in range(0, len(distances), at_once):
-            some = slice(first, first + at_once)
+        distances = np.empty((len(self), len(positions)))
+        for some in batches(len(distances), positions.size, _NUMBERS_AT_ONCE):
             white = (positions - self.centres[some, None]) @ self._whiteners[some]
             np.einsum("knd,knd->kn", white, white, out=distances[some])
         exponent = (self.freedom + self.centres.shape[1]) / 2
@@ -86,7 +92,7 @@ class Mixture:
     def noise(self, chosen: Array, rng: np.random.Generator) -> Array:
         """Centred normal draws (n, d) with the scale matrices of the chosen components (n,)."""
         noise = rng.standard_normal((len(chosen), self.centres.shape[1]))
-        if len(self.weights) == 1:
+        if len(self) == 1:
             return noise @ self.factors[0].T
         if len(chosen) * self.factors[0].size <= _NUMBERS_AT_ONCE:
             return np.einsum("nij,nj->ni", self.factors[chosen], noise)
@@ -100,14 +106,14 @@ class Mixture:
         dimension = positions.shape[1]
         _, shares, distances = self.assess(positions)
         shares *= weights / (weights @ weights)
-        pulls = shares * (self.freedom + dimension) / (self.freedom + distances)
+        influences = shares * (self.freedom + dimension) / (self.freedom + distances)
         sizes = shares.sum(axis=1)
-        centres = (pulls @ positions + self.centres) / (pulls.sum(axis=1)[:, None] + 1)
+        centres = (influences @ positions + self.centres) / (influences.sum(axis=1)[:, None] + 1)
         scales = 2 * self.factors @ self.factors.mT
-        for scale, centre, pull in zip(scales, centres, pulls, strict=True):
-            offsets = (positions - centre) * np.sqrt(pull)[:, None]
+        for scale, centre, influence in zip(scales, centres, influences, strict=True):
+            offsets = (positions - centre) * np.sqrt(influence)[:, None]
             scale += offsets.T @ offsets
-        factors = np.linalg.cholesky(regular(scales / (sizes + 2)[:, None, None]))
+        factors = np.linalg.cholesky(regularised(scales / (sizes + 2)[:, None, None]))
         return Mixture((sizes + 1e-3) / (sizes + 1e-3).sum(), centres, factors, self.freedom)
 
     @cached_property

@@ -8,6 +8,7 @@ import numpy as np
 from calibrum import Array, CalibrumError, InputError, LogLikelihood, Prior
 from calibrum_plugins.population.coordinates import Coordinates
 
+# This ends the search of a prior under which the likelihood is zero almost everywhere.
 _MOST_SEARCH_DRAWS = 200_000
 
 
@@ -35,7 +36,7 @@ class Walkers:
 
     def moved(self, accepted: Array, proposed: "Walkers") -> "Walkers":
         """These walkers, with the accepted ones (n,) replaced by their proposals."""
-        return self.join(proposed)[np.arange(len(self)) + len(self) * accepted]
+        return self.join(proposed)[np.arange(len(self)) + np.where(accepted, len(self), 0)]
 
     def log_density(self, power: float = 1.0) -> Array:
         """log(prior * likelihood^power), (n,)."""

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibrum import Array
-from calibrum_plugins.population.clustering import regular
+from calibrum_plugins.population.covariance import regularised
 
+# Every warp slows each evaluation, so they are few, and each must gain this many nats a point.
 _MOST_WARPS = 8
-_SIGNIFICANT = 4.0
 _WORTHWHILE_GAIN = 0.04
-# In standard deviations of the driver. Further out a warp stops changing, so it cannot overflow.
+# A trend within so many standard errors is dropped, or noise would be carried far into the tails.
+_SIGNIFICANT = 4.0
+# Beyond so many standard deviations of its driver a warp stops changing, so it cannot overflow.
 _REACH = 6.0
 
 
@@ -54,12 +56,11 @@ class Warp:
             precision = np.exp(np.outer(t, -2 * growth))
             gram = (precision.T @ powers)[:, np.add.outer(range(3), range(3))]
             moments = ((precision * y).T @ terms)[..., None]
-            coefficients = np.linalg.solve(regular(gram), moments)[..., 0].T
+            coefficients = np.linalg.solve(regularised(gram), moments)[..., 0].T
             squares = (y - terms @ coefficients) ** 2 + 1e-300
-        # A trend that is mere noise would be carried far into the tails, so it is dropped.
-        growth *= np.abs(growth) > _SIGNIFICANT / np.sqrt(2 * count)
-        coefficients = _significant(regular(gram), moments, (precision * squares).mean(axis=0))
-        coefficients *= (coefficients[2] != 0) | (growth != 0)
+        growth[np.abs(growth) <= _SIGNIFICANT / np.sqrt(2 * count)] = 0
+        coefficients = _significant(regularised(gram), moments, (precision * squares).mean(axis=0))
+        coefficients[:, (coefficients[2] == 0) & (growth == 0)] = 0
         return cls(driver, centre, spread, others @ rotation, coefficients, growth)
 
     def forward(self, positions: Array) -> tuple[Array, Array]:
@@ -106,7 +107,8 @@ def _significant(gram: Array, moments: Array, variances: Array) -> Array:
     for terms in (1, 2, 3):
         inverse = np.linalg.inv(gram[:, :terms, :terms])
         fitted = (inverse @ moments[:, :terms])[..., 0].T
-        needed = fitted[-1] ** 2 > _SIGNIFICANT**2 * inverse[:, -1, -1] * variances * (terms > 1)
+        least = _SIGNIFICANT**2 * inverse[:, -1, -1] * variances if terms > 1 else 0
+        needed = fitted[-1] ** 2 > least
         coefficients[:terms, needed] = fitted[:, needed]
     return coefficients
 
@@ -115,7 +117,7 @@ def _drivers(positions: Array, wanted: float) -> list[int]:
     """The axis that best explains a bend and the one that best explains a funnel, if they do."""
     count, dimension = positions.shape
     centred = positions - positions.mean(axis=0)
-    covariance = regular(centred.T @ centred / count)
+    covariance = regularised(centred.T @ centred / count)
     white = centred @ np.linalg.inv(np.linalg.cholesky(covariance)).T
     t = centred / np.sqrt(np.diag(covariance))
     squares = t * t
@@ -123,11 +125,11 @@ def _drivers(positions: Array, wanted: float) -> list[int]:
     norms = count * np.einsum("nd,nd->d", curved, curved) + 1e-300
     bend = ((white.T @ curved) ** 2).sum(axis=0) / norms / 2
     beside = np.einsum("nd,nd->n", white, white)[:, None] - squares
-    # In logarithms, or the few points at a wide funnel's mouth would decide.
+    # The regression is in logarithms, or the few points at a wide funnel's mouth would decide.
     slopes = np.einsum("nd,nd->d", np.log(np.maximum(beside, 1e-9)), t) / count
     funnel = (dimension - 1) * slopes**2 / 4
     return sorted({int(gain.argmax()) for gain in (bend, funnel) if gain.max() > wanted})
 
 
 def _log_volume(positions: Array) -> float:
-    return np.linalg.slogdet(regular(np.cov(positions.T)))[1] / 2
+    return np.linalg.slogdet(regularised(np.cov(positions.T)))[1] / 2

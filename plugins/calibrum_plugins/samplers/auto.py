@@ -1,23 +1,30 @@
 """The default sampler: independent proposals from a fitted mixture, with local moves between."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from calibrum import Array
 from calibrum_plugins.population.exploration import Population, explore
 from calibrum_plugins.population.mixture import Mixture
-from calibrum_plugins.population.outskirts import outskirts
+from calibrum_plugins.population.tails import tail_walkers
 from calibrum_plugins.population.target import Target, Walkers
-from calibrum_plugins.samplers.markov import Kernel, MarkovSampler
+from calibrum_plugins.samplers.markov import BLOCK, MarkovSampler, RunningChains
 
-# The share of a new fit that rests on the first population, so that no refit forgets a mode.
-_FIRST_CLOUD_SHARE = 0.1
-_OUTSKIRTS_SHARE = 0.15
+# A refit uses the chains' history, thinned to so many times the first population to bound its cost.
+_HISTORY_SIZE = 8
+# The first population keeps a share, larger for a short history, so that no refit forgets a mode.
+_FIRST_SHARE, _MOST_FIRST_SHARE = 0.1, 0.8
+# This share of the proposals goes to the tails, which a fit to typical walkers leaves too thin.
+_TAIL_SHARE = 0.15
+# Independence moves run in batches of this times their squared acceptance rate: a block from 40%.
+_RUN_PER_SQUARED_RATE = 200
 
 
 class Auto(MarkovSampler):
     """Finds the posterior's modes by tempering and climbing, then samples with a fitted mixture."""
 
-    def start(self, target: Target, chains: int, rng: np.random.Generator) -> Kernel:
+    def start(self, target: Target, chains: int, rng: np.random.Generator) -> RunningChains:
         return _Guided(explore(target, rng, persistent=True), chains)
 
     def _advice(self) -> str:
@@ -28,53 +35,56 @@ class Auto(MarkovSampler):
 
 
 class _Guided:
-    """Runs of jumps, each followed by a slide. The better the jumps do, the longer the runs."""
+    """Runs of independence moves, each followed by a Crank-Nicolson step.
+
+    The better the mixture fits, the longer the runs. Each new warm-up refits it with heavier tails.
+    """
 
     def __init__(self, population: Population, chains: int) -> None:
         self.doubts = population.doubts
-        self._cloud, self._moves = population.cloud, population.moves
+        self._first, self._moves = population.every_mode, population.moves
         self._walkers = population.starts(chains)
-        self._jumps = 1
+        self._run, self._tails = 1, 1.0
         self._visited: list[Walkers] = []
-        self._outskirts: list[Walkers] = []
-        if self._moves.several:
+        self._in_tails: list[Walkers] = []
+        if len(self._moves.mixture) > 1:
             self._cover_tails(population.walkers)
 
     def warm_up(self, steps: int) -> None:
         if self._visited:
             self._refit()
-        moves = self._moves
-        pool, index = moves.independence(self._walkers, min(steps, 32))
+        moves, steps = self._moves, min(steps, BLOCK)
+        pool, index = moves.independence(self._walkers, steps)
         self._walkers = pool[index[-1]]
-        self._jumps = int(np.clip(200 * moves.jump_rate**2, 1, 32))
-        for _ in range(min(steps, 32) // self._jumps):
+        self._run = int(np.clip(_RUN_PER_SQUARED_RATE * moves.independence_rate**2, 1, BLOCK))
+        for _ in range(steps // self._run):
             self._walkers, _ = moves.crank_nicolson(self._walkers, tune=True)
         self._visited = []
 
     def advance(self, steps: int) -> Array:
         drawn = []
-        for done in range(0, steps, self._jumps):
-            pool, index = self._moves.independence(self._walkers, min(self._jumps, steps - done))
+        for done in range(0, steps, self._run):
+            pool, index = self._moves.independence(self._walkers, min(self._run, steps - done))
             drawn.append(pool.points[index])
             self._walkers, _ = self._moves.crank_nicolson(pool[index[-1]])
         self._visited.append(pool[index[::4].ravel()])
-        if len(self._visited) * len(self._visited[-1]) > 8 * len(self._cloud):
+        if len(self._visited) * len(self._visited[-1]) > _HISTORY_SIZE * len(self._first):
             del self._visited[::2]
         return np.concatenate(drawn)
 
     def _refit(self) -> None:
+        moves, first = self._moves, self._first
         visited = self._walkers.join(*self._visited)
-        sizes = [len(visited), len(self._cloud)]
-        share = min(_FIRST_CLOUD_SHARE * len(self._cloud) * 8 / len(visited), 0.8)
+        sizes = [len(visited), len(first)]
+        share = min(_FIRST_SHARE * len(first) * _HISTORY_SIZE / len(visited), _MOST_FIRST_SHARE)
         weights = np.repeat(np.array([1 - share, share]) / sizes, sizes)
-        self._moves.several = True
-        self._moves.tails *= 2
-        visited = self._moves.refit(visited.join(self._cloud), weights)[: len(visited)]
-        self._walkers = visited[: len(self._walkers)]
-        self._cover_tails(visited[self._moves.rng.permutation(len(visited))[: len(self._cloud)]])
+        self._tails *= 2
+        both = moves.refit(visited.join(first), weights, split=True, tails=self._tails)
+        self._walkers = both[: len(self._walkers)]
+        self._cover_tails(both[moves.rng.permutation(len(visited))[: len(first)]])
 
     def _cover_tails(self, typical: Walkers) -> None:
         moves = self._moves
-        self._outskirts = [*self._outskirts[-1:], outskirts(moves, typical)]
-        outer = moves.target.restate(Walkers.join(*self._outskirts))
-        moves.mixture = moves.mixture.blended(Mixture.fit(outer.positions), _OUTSKIRTS_SHARE)
+        self._in_tails = [*self._in_tails[-1:], tail_walkers(moves, typical, self._tails)]
+        outer = Mixture.fit(moves.target.restate(Walkers.join(*self._in_tails)).positions)
+        self._moves = replace(moves, mixture=moves.mixture.blended(outer, _TAIL_SHARE))

@@ -10,15 +10,25 @@ from pydantic import Field, PositiveInt
 from calibrum import Array, Chains, LogLikelihood, Prior, Sampler
 from calibrum_plugins.population.target import Target
 
+# This is the limit that Vehtari et al. (2021) advise, stricter than that of the verdict.
 GOOD_RHAT = 1.01
 # Split R-hat falls under 1.01 only once each chain holds about this many effective draws.
 _EFFECTIVE_PER_CHAIN = 125
 # Heavy tails may raise the effective size up to this many times, to pin a standard deviation.
 _MOST_FOR_SPREAD = 10
-_BLOCK = 32
+# R-hat needs several chains to compare. More make larger batches, but each needs its own warm-up.
+_FEWEST_CHAINS, _MOST_CHAINS = 8, 256
+# Chains that must grow more than this many times are badly tuned, so early on they start again.
+_MOST_GROWTH = 4
+# Past this share of the budget, chains no longer start again, and their progress is extrapolated.
+_EARLY_SHARE = 0.2
+# That extrapolation is rough, so chains give up only if they would need this many budgets.
+_HOPELESS_BUDGETS = 10
+# Chains advance by so many steps at once, so that their proposals can be drawn in one batch.
+BLOCK = 32
 
 
-class Kernel(Protocol):
+class RunningChains(Protocol):
     """Parallel chains, and the rule that moves them."""
 
     doubts: tuple[str, ...]
@@ -31,7 +41,7 @@ class Kernel(Protocol):
 
 
 class MarkovSampler(Sampler):
-    """Runs a kernel for as long as the diagnostics ask."""
+    """Runs chains for as long as the diagnostics ask."""
 
     ess: int = Field(default=4000, ge=100)
     """Run until every parameter has this effective sample size, and R-hat is under 1.01."""
@@ -40,15 +50,15 @@ class MarkovSampler(Sampler):
     cannot suffice. The search for starting points counts, but is never cut short."""
 
     @abstractmethod
-    def start(self, target: Target, chains: int, rng: np.random.Generator) -> Kernel:
+    def start(self, target: Target, chains: int, rng: np.random.Generator) -> RunningChains:
         """Find starting points for the chains."""
 
     def sample(
         self, prior: Prior, log_likelihood: LogLikelihood, rng: np.random.Generator
     ) -> Chains:
         target = Target.of(prior, log_likelihood)
-        count = int(np.clip(self.ess // _EFFECTIVE_PER_CHAIN, 8, 256))
-        kernel = self.start(target, count, rng)
+        count = int(np.clip(self.ess // _EFFECTIVE_PER_CHAIN, _FEWEST_CHAINS, _MOST_CHAINS))
+        running = self.start(target, count, rng)
         enough = max(self.ess // count, _EFFECTIVE_PER_CHAIN)
         goal = 2 * enough
         # A proposal outside the prior costs no evaluation, but must not let a run go on for ever.
@@ -60,22 +70,22 @@ class MarkovSampler(Sampler):
             ) // count
             if record is None:
                 warm_up = max(min(goal // 8, left // 4), 1)
-                kernel.warm_up(warm_up)
+                running.warm_up(warm_up)
                 record = _Record(longest=3 * _MOST_FOR_SPREAD * enough)
                 steps, left = steps + warm_up, left - warm_up
-            steps += record.extend(kernel, min(goal - record.steps, left))
-            chains = Chains(record.draws(), doubts=kernel.doubts)
+            steps += record.extend(running, min(goal - record.steps, left))
+            chains = Chains(record.draws(), doubts=running.doubts)
             shortfall = self._shortfall(chains)
             wanted = max(shortfall, self._shortfall_of_spread(chains))
             used = max(target.evaluations - searched, steps * count)
             spent = used / max(self.max_evaluations - searched, 1)
-            hopeless = spent >= 0.2 and spent * shortfall > 10
+            hopeless = spent >= _EARLY_SHARE and spent * shortfall > _HOPELESS_BUDGETS
             if wanted <= 1 or spent >= 1 or hopeless:
                 break
-            if wanted > 4 and spent < 0.2:
+            if wanted > _MOST_GROWTH and spent < _EARLY_SHARE:
                 goal, record = 3 * goal, None
             else:
-                goal = ceil(record.steps * np.clip(1.1 * wanted, 1.25, 4))
+                goal = ceil(record.steps * np.clip(1.1 * wanted, 1.25, _MOST_GROWTH))
         if shortfall <= 1:
             return chains
         doubt = (
@@ -105,21 +115,21 @@ class _Record:
 
     def __init__(self, longest: int) -> None:
         self.steps = 0
-        self._longest, self._stride = longest, 1
+        self._longest, self._thinning = longest, 1
         self._blocks: list[Array] = []
 
-    def extend(self, kernel: Kernel, steps: int) -> int:
+    def extend(self, running: RunningChains, steps: int) -> int:
         """Take about this many steps. Returns how many were taken."""
-        blocks = max(ceil(steps / _BLOCK), 1)
+        blocks = max(ceil(steps / BLOCK), 1)
         for _ in range(blocks):
-            first = -self.steps % self._stride
-            if len(kept := kernel.advance(_BLOCK)[first :: self._stride]):
+            first = -self.steps % self._thinning
+            if len(kept := running.advance(BLOCK)[first :: self._thinning]):
                 self._blocks.append(kept.copy())
-            self.steps += _BLOCK
-            if self.steps > self._longest * self._stride:
+            self.steps += BLOCK
+            if self.steps > self._longest * self._thinning:
                 self._blocks = [np.concatenate(self._blocks)[::2].copy()]
-                self._stride *= 2
-        return blocks * _BLOCK
+                self._thinning *= 2
+        return blocks * BLOCK
 
     def draws(self) -> Array:
         return np.ascontiguousarray(np.concatenate(self._blocks).swapaxes(0, 1))

@@ -9,8 +9,9 @@ from pydantic import Field
 from calibrum import Array
 from calibrum_plugins.population.exploration import explore
 from calibrum_plugins.population.target import Target
-from calibrum_plugins.samplers.markov import Kernel, MarkovSampler
+from calibrum_plugins.samplers.markov import MarkovSampler, RunningChains
 
+# This is near 0.234, the best rate for a random walk in many dimensions.
 _ACCEPTANCE = 0.25
 # Exploring costs the cube of the dimension. Above this, chains start from the prior.
 _MOST_TO_EXPLORE = 40
@@ -26,7 +27,7 @@ class Pcn(MarkovSampler):
     """b in z' = sqrt(1 - b^2) z + b noise, for the prior's normal scores z. By default it is
     tuned in warm-up to accept a quarter of the proposals."""
 
-    def start(self, target: Target, chains: int, rng: np.random.Generator) -> Kernel:
+    def start(self, target: Target, chains: int, rng: np.random.Generator) -> RunningChains:
         return _CrankNicolson(target, chains, self.step, rng)
 
 

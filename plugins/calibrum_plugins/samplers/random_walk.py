@@ -10,12 +10,13 @@ import numpy as np
 from pydantic import PositiveFloat, model_validator
 
 from calibrum import Array, InputError, Prior, suggest
-from calibrum_plugins.population.clustering import regular
+from calibrum_plugins.population.covariance import regularised
 from calibrum_plugins.population.exploration import explore
 from calibrum_plugins.population.target import Target
-from calibrum_plugins.samplers.markov import Kernel, MarkovSampler
+from calibrum_plugins.samplers.markov import BLOCK, MarkovSampler, RunningChains
 
 Shape = Literal["normal", "uniform", "student-t"]
+# The best rate falls from 0.44 in one dimension to 0.234 in many.
 _ACCEPTANCE = 0.3
 
 
@@ -36,7 +37,7 @@ class Metropolis(MarkovSampler):
             raise InputError("give either step or covariance, not both")
         return self
 
-    def start(self, target: Target, chains: int, rng: np.random.Generator) -> Kernel:
+    def start(self, target: Target, chains: int, rng: np.random.Generator) -> RunningChains:
         factor = self._chosen_factor(target.prior)
         return _Walk(target, chains, rng, self.proposal, factor)
 
@@ -59,7 +60,7 @@ class Metropolis(MarkovSampler):
 class AdaptiveMetropolis(MarkovSampler):
     """Random-walk Metropolis that learns its proposal from all the chains' history."""
 
-    def start(self, target: Target, chains: int, rng: np.random.Generator) -> Kernel:
+    def start(self, target: Target, chains: int, rng: np.random.Generator) -> RunningChains:
         return _LearningWalk(target, chains, rng)
 
 
@@ -82,8 +83,8 @@ class _Walk:
         self._acceptance = 0.0
 
     def warm_up(self, steps: int) -> None:
-        for _ in range(0, steps, 32):
-            self.advance(32)
+        for _ in range(0, steps, BLOCK):
+            self.advance(BLOCK)
 
     def advance(self, steps: int) -> Array:
         rng, walkers = self._rng, self._walkers
@@ -108,7 +109,7 @@ class _LearningWalk(_Walk):
         drawn = super().advance(steps)
         self._rounds += 1
         self._scale *= np.exp(2 * (self._acceptance - _ACCEPTANCE) / np.sqrt(self._rounds))
-        # A reservoir: every past position is about equally likely to be in it.
+        # The history is a reservoir: every past position is about equally likely to be in it.
         size = len(self._history)
         slots = self._rng.integers(
             size + self._rounds * len(self._walkers), size=len(self._walkers)
@@ -119,7 +120,7 @@ class _LearningWalk(_Walk):
 
 
 def _root_of_spread(positions: Array) -> Array:
-    return np.linalg.cholesky(regular(np.atleast_2d(np.cov(positions.T))))
+    return np.linalg.cholesky(regularised(np.atleast_2d(np.cov(positions.T))))
 
 
 def _unit_steps(shape: Shape, size: tuple[int, ...], rng: np.random.Generator) -> Array:

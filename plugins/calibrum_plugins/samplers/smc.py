@@ -8,6 +8,11 @@ from calibrum_plugins.population.exploration import Population, explore
 from calibrum_plugins.population.target import Target
 from calibrum_plugins.samplers.markov import GOOD_RHAT
 
+# Islands whose log evidences lie further apart disagree on the evidence by a factor of e.
+_MOST_EVIDENCE_RANGE = 1
+# Importance sampling with fewer effective draws has an error of over 30%.
+_FEWEST_EFFECTIVE = 10
+
 
 class Smc(Sampler):
     """Sequential Monte Carlo from the prior to the posterior. It gives the model evidence."""
@@ -36,7 +41,7 @@ class Smc(Sampler):
         chains = Chains(np.stack(draws))
         if self.islands > 1 and not chains.rhat.max() < GOOD_RHAT:
             doubts.append(f"{chains.shortfall(prior.names)}; raise the sampler's particles")
-        if np.ptp(estimates) > 1:
+        if np.ptp(estimates) > _MOST_EVIDENCE_RANGE:
             doubts.append(
                 f"the islands' log evidences range from {min(estimates):.1f} to "
                 f"{max(estimates):.1f}; raise the sampler's particles"
@@ -49,5 +54,5 @@ def _log_evidence(island: Population) -> float:
 
     The product of tempering's mean weights gathers an error at every stage, so it comes second.
     """
-    log_mass, effective = island.moves.weigh(2 * len(island.walkers))
-    return log_mass if effective >= 10 else island.log_evidence
+    log_mass, effective = island.moves.importance_sample(2 * len(island.walkers))
+    return log_mass if effective >= _FEWEST_EFFECTIVE else island.log_evidence
