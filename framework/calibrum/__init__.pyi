@@ -51,7 +51,12 @@ from .models.model import (
 from .models.reader import Grid as Grid, Reader as Reader
 from .numerics.bands import band as band, thin as thin
 from .numerics.batching import IN_CACHE as IN_CACHE, batches as batches
-from .numerics.ensemble import Ensemble as Ensemble, Expansion as Expansion, varies as varies
+from .numerics.ensemble import (
+    Ensemble as Ensemble,
+    Expansion as Expansion,
+    usual_spread as usual_spread,
+    varies as varies,
+)
 from .numerics.interpolation import interpolate as interpolate
 from .numerics.noise_root import NoiseRoot as NoiseRoot
 from .observations.likelihood import Block as Block, Likelihood as Likelihood
@@ -90,11 +95,8 @@ from .study.study import Study as Study
 from .surrogates.design import Design as Design, Evaluate as Evaluate, Layout as Layout
 from .surrogates.error import SurrogateError as SurrogateError
 from .surrogates.fitted import FittedSurrogate as FittedSurrogate, load_surrogate as load_surrogate
-from .surrogates.surrogate import (
-    Predictor as Predictor,
-    Spectrum as Spectrum,
-    Surrogate as Surrogate,
-)
+from .surrogates.predictor import Predictor as Predictor, Spectrum as Spectrum
+from .surrogates.surrogate import Surrogate as Surrogate
 from .tables import (
     Table as Table,
     TableLayout as TableLayout,

@@ -23,10 +23,8 @@ def band(values: Array) -> Tree:
         # One vectorised sort is several times quicker than the partitions of np.quantile.
         ordered = np.sort(np.ascontiguousarray(flat[:, columns].T), axis=1)
         ranks = np.clip(np.array([0.05, 0.5, 0.95]) * len(flat) - 0.5, 0, len(flat) - 1)
-        below, above = (
-            ordered[:, np.floor(ranks).astype(int)],
-            ordered[:, np.ceil(ranks).astype(int)],
-        )
+        below = ordered[:, np.floor(ranks).astype(int)]
+        above = ordered[:, np.ceil(ranks).astype(int)]
         rows[:2, columns] = ordered.mean(axis=1), ordered.std(axis=1)
         rows[2:, columns] = (below + (ranks % 1) * (above - below)).T
     keys = ("mean", "sd", "q05", "q50", "q95")

@@ -6,7 +6,7 @@ _TEMPORARY = 1_000_000
 """So many numbers make the cost of a call negligible, and take only 8 MB."""
 
 
-def batches(count: int, width: int, most: int = _TEMPORARY) -> list[slice]:
-    """Split `count` rows of `width` numbers into slices of at most `most` numbers, or one row."""
-    step = max(1, most // max(width, 1))
+def batches(count: int, width: int, most: int = _TEMPORARY, fewest: int = 1) -> list[slice]:
+    """Slices of `count` rows of `width` numbers: up to `most` numbers, or `fewest` rows."""
+    step = max(fewest, most // max(width, 1))
     return [slice(start, start + step) for start in range(0, count, step)]

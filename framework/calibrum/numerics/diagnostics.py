@@ -17,16 +17,13 @@ def effective_sample_size(draws: Array) -> Array:
     return diagnose(draws)[0]
 
 
-def split_rhat(draws: Array) -> Array:
-    """R-hat (d,) of draws (chain, draw, d): the larger of those for location and for spread."""
-    return diagnose(draws)[1]
-
-
 def diagnose(draws: Array) -> tuple[Array, Array]:
-    """The effective sample size and R-hat together, from one sort of each coordinate."""
+    """The effective sample size (d,), and the larger R-hat (d,) of location and of spread."""
     half, dimension = draws.shape[1] // 2, draws.shape[2]
     sizes, rhats = np.zeros(dimension), np.full(dimension, np.inf)
-    for axis in range(dimension if half >= 2 else 0):
+    if half < 2:
+        return sizes, rhats
+    for axis in range(dimension):
         values = np.concatenate([draws[:, :half, axis], draws[:, -half:, axis]]).ravel()
         order = np.argsort(values)
         ordered = values[order]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibrum.arrays import Array, Tree
+from calibrum.numerics.batching import IN_CACHE, batches
 
-_VALUES_IN_CACHE = 2**18
 _ROUND_OFF = 1e-12
 
 
@@ -54,12 +54,10 @@ class Ensemble:
 
     def map(self, statistic: Callable[[Array], Tree]) -> Tree:
         """Apply a function to blocks (k, n) of k values each, and join its arrays (..., k)."""
-        step = max(1, _VALUES_IN_CACHE // max(len(self), 1))
         offset = np.broadcast_to(self.offset, self.size)
         across = self.factors.T
         parts = []
-        for start in range(0, self.size, step):
-            part = slice(start, start + step)
+        for part in batches(self.size, len(self), IN_CACHE):
             if self.basis is None:
                 block = np.array(across[part], order="C")
             else:
@@ -92,3 +90,11 @@ def _join(parts: list[Tree]) -> Tree:
 def varies(mean: Array, variance: Array) -> Array:
     """Where a variance is more than the round-off of numbers of the mean's size."""
     return np.sqrt(np.maximum(variance, 0)) > _ROUND_OFF * np.abs(mean)
+
+
+def usual_spread(spreads: Array) -> float:
+    """The upper quartile of the spreads (m,) of outputs, which a few in larger units leave alone.
+
+    If that is zero, it is the largest.
+    """
+    return float(np.quantile(spreads, 0.75, method="lower") or spreads.max())

@@ -68,7 +68,7 @@ def _on_line(values: Array, have: Array, want: Array) -> Array:
         )
     want = np.clip(want, have[0], have[-1])
     left = np.searchsorted(have, want, side="right") - 1
-    right = left + (want > have[left])
+    right = np.where(want > have[left], left + 1, left)
     weight = (want - have[left]) / np.where(right > left, have[right] - have[left], 1)
     start = values.take(order[left], axis=-1)
     return start + weight * (values.take(order[right], axis=-1) - start)

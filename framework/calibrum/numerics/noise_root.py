@@ -54,7 +54,7 @@ class _Triangular(NoiseRoot):
     def solve(self, rows: Array, *, transposed: bool = False) -> Array:
         from scipy.linalg import solve_triangular
 
-        return solve_triangular(self.lower, rows.T, int(transposed), lower=True).T
+        return solve_triangular(self.lower, rows.T, "T" if transposed else "N", lower=True).T
 
 
 @dataclass(frozen=True)

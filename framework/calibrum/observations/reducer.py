@@ -56,6 +56,14 @@ class Reduction(ABC):
         ]
         return (np.vstack(moved) - self.reduce(at[None])) / step
 
+    def held_out_loss(self, outputs: Array, folds: Array) -> Array | None:
+        """The mean square (m,) that is lost of its own runs (n, m), if that comes cheaply.
+
+        Each run is reduced and mapped back as if only the other `folds` (n,) had been seen.
+        Without this the host fits the reducer again for each fold.
+        """
+        return None
+
     def details(self) -> Tree:
         """JSON values for the summary of a calibration."""
         return {}

@@ -18,10 +18,10 @@ _ARITHMETIC = (ast.BinOp, ast.UnaryOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.
 def names_in(constraint: str, parameters: Collection[str]) -> set[str]:
     """The parameters that a constraint uses. Any other name is an error."""
     names = {name for code in _compile(constraint) for name in code.co_names}
-    for name in sorted(names - set(_FUNCTIONS) - set(parameters)):
+    if unknown := sorted(names - set(_FUNCTIONS) - set(parameters)):
         raise InputError(
-            f"constraint '{constraint}': '{name}' is not a scalar parameter; "
-            f"{suggest(name, parameters)}"
+            f"constraint '{constraint}': '{unknown[0]}' is not a scalar parameter; "
+            f"{suggest(unknown[0], parameters)}"
         )
     return names & set(parameters)
 

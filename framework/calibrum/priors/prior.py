@@ -1,6 +1,6 @@
 """The joint prior: marginals, a Gaussian copula and constraints."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -13,7 +13,10 @@ from calibrum.loading.options import Options, Origin, validate
 from calibrum.priors import constraints
 from calibrum.priors.marginal import Marginal
 
-_MOST_REJECTED_DRAWS = 2_000_000
+_LEAST_ADMITTED = 1e-4
+"""Constraints that leave a smaller share of the prior make rejection too slow."""
+_DRAWS_TO_JUDGE = 2_000_000
+"""So many draws measure that share to about 7%."""
 
 
 class Dependence(Options):
@@ -56,9 +59,7 @@ class Prior:
         for name, marginal in self.marginals.items():
             size = marginal.size
             self.columns[name] = slice(len(self.names), len(self.names) + size)
-            self.names += (
-                [f"{name}[{i}]" for i in range(size)] if marginal.vector else [name] * size
-            )
+            self.names += [f"{name}[{i}]" if marginal.vector else name for i in range(size)]
             self.axes += [marginal] * size
         self.dimension = len(self.names)
         self._factor = self._copula_factor()
@@ -74,19 +75,32 @@ class Prior:
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Independent draws (count, d) that obey the constraints."""
-        kept = np.empty((0, self.dimension))
-        tried = 0
-        while len(kept) < count:
-            if tried > _MOST_REJECTED_DRAWS and len(kept) < 1e-4 * tried:
-                raise InputError(
-                    f"the constraints {list(self._constraints)} leave under 0.01% of the prior; "
-                    "narrow the priors, or use other parameters, such as a difference"
-                )
+
+        def propose(found: int, tried: int) -> Array:
             size = min(max(count, tried), count + 100_000)
-            points = self.from_normal(rng.standard_normal((size, self.dimension)))
-            kept = np.concatenate([kept, points[self.admits(points)]])
-            tried += size
-        return kept[:count]
+            return self.from_normal(rng.standard_normal((size, self.dimension)))
+
+        return self.first_admitted(count, propose)
+
+    def first_admitted(
+        self, count: int, propose: Callable[[int, int], Array], copies: int = 1
+    ) -> Array:
+        """The first `count` proposed rows that obey the constraints.
+
+        `propose(found, tried)` gives further rows. A row holds `copies` points side by side.
+        """
+        parts, found, tried = [np.empty((0, copies * self.dimension))], 0, 0
+        while found < count:
+            if tried > _DRAWS_TO_JUDGE and found < _LEAST_ADMITTED * tried:
+                raise InputError(
+                    f"the constraints {list(self._constraints)} leave under {_LEAST_ADMITTED:.2%} "
+                    "of the prior; narrow the priors, or use other parameters, such as a difference"
+                )
+            rows = propose(found, tried)
+            obeyed = self.admits(rows.reshape(copies * len(rows), self.dimension))
+            parts.append(rows[obeyed.reshape(-1, copies).all(axis=1)])
+            found, tried = found + len(parts[-1]), tried + len(rows)
+        return np.vstack(parts)[:count]
 
     def log_density(self, points: Array) -> Array:
         """The log density (n,), or -inf outside the support. Constraints do not rescale it."""
@@ -127,15 +141,25 @@ class Prior:
 
         return self._each("cdf", points) if self._factor is None else ndtr(self.to_normal(points))
 
+    def to_logarithms(self, points: Array) -> Array:
+        """A copy of points (..., d), with the logarithm of each coordinate that has a log prior."""
+        values = np.array(points, dtype=float)
+        with np.errstate(all="ignore"):
+            return np.log(values, out=values, where=self.logarithmic)
+
+    def from_logarithms(self, values: Array) -> Array:
+        """The inverse of `to_logarithms`."""
+        points = np.array(values, dtype=float)
+        with np.errstate(over="ignore"):
+            return np.exp(points, out=points, where=self.logarithmic)
+
     def to_scaled(self, points: Array) -> Array:
         centre, spread = self._scales
-        return (self._straighten(points) - centre) / spread
+        return (self.to_logarithms(points) - centre) / spread
 
     def from_scaled(self, scaled: Array) -> Array:
         centre, spread = self._scales
-        points = centre + spread * scaled
-        with np.errstate(over="ignore"):
-            return np.exp(points, out=points, where=self.logarithmic)
+        return self.from_logarithms(centre + spread * scaled)
 
     def log_density_scaled(self, scaled: Array) -> Array:
         """The log density (n,) of scaled coordinates, Jacobian included."""
@@ -152,6 +176,16 @@ class Prior:
     def logarithmic(self) -> Array:
         """Which coordinates (d,) have a log prior."""
         return np.array([axis.logarithmic for axis in self.axes], dtype=bool)
+
+    @cached_property
+    def groups(self) -> list[tuple[Marginal, slice]]:
+        """Each stretch of consecutive coordinates with equal marginals, and that marginal."""
+        groups: list[tuple[Marginal, slice]] = []
+        for index, axis in enumerate(self.axes):
+            same = groups and (groups[-1][0] is axis or (not axis.vector and groups[-1][0] == axis))
+            start = groups.pop()[1].start if same else index
+            groups.append((axis, slice(start, index + 1)))
+        return groups
 
     def values(self, points: Array) -> dict[str, Array]:
         """What each parameter is worth at the points: (n,), or (n, k) for a vector."""
@@ -186,26 +220,13 @@ class Prior:
         """Apply a method of the marginals to their columns, with one call for equal marginals."""
         given = np.asarray(given, dtype=float)
         result = np.empty_like(given)
-        for marginal, columns in self._groups:
+        for marginal, columns in self.groups:
             result[:, columns] = getattr(marginal, method)(given[:, columns])
         return result
 
     @cached_property
-    def _groups(self) -> list[tuple[Marginal, slice]]:
-        groups: list[tuple[Marginal, slice]] = []
-        for index, axis in enumerate(self.axes):
-            same = groups and (groups[-1][0] is axis or (not axis.vector and groups[-1][0] == axis))
-            groups.append((axis, slice(groups.pop()[1].start if same else index, index + 1)))
-        return groups
-
-    def _straighten(self, points: Array) -> Array:
-        straight = np.array(points, dtype=float)
-        with np.errstate(all="ignore"):
-            return np.log(straight, out=straight, where=self.logarithmic)
-
-    @cached_property
     def _scales(self) -> tuple[Array, Array]:
-        low, centre, high = self._straighten(self.quantiles([0.1587, 0.5, 0.8413]))
+        low, centre, high = self.to_logarithms(self.quantiles([0.1587, 0.5, 0.8413]))
         return centre, (high - low) / 2
 
     @cached_property
@@ -218,10 +239,10 @@ class Prior:
             return None
         matrix = np.eye(self.dimension)
         for first, second, correlation in self.dependence.correlations:
-            for name in {first, second} - set(self.names):
+            if unknown := [name for name in (first, second) if name not in self.names]:
                 raise InputError(
-                    f"dependence.correlations: '{name}' is not an uncertain parameter; "
-                    f"{suggest(name, self.names)}"
+                    f"dependence.correlations: '{unknown[0]}' is not an uncertain parameter; "
+                    f"{suggest(unknown[0], self.names)}"
                 )
             i, j = self.names.index(first), self.names.index(second)
             if matrix[i, j]:

@@ -48,7 +48,7 @@ class Response:
         cls, prior: Prior, x: ArrayLike, y: ArrayLike, design: Design | None = None
     ) -> "Response":
         """Outputs y (n, m) at x (n, d): draws from the prior, or the points of `design`."""
-        from calibrum.surrogates.fitted import as_runs
+        from calibrum.surrogates.input_checks import as_runs
 
         points, values = as_runs(prior, x, y)
         return cls(Source(prior, design), Layout(points), values, np.ones(len(points), dtype=bool))

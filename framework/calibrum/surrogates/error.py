@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibrum.arrays import Array, Tree
-from calibrum.numerics.ensemble import Ensemble, varies
-from calibrum.observations.reducer import Reducer, Reduction, Snapshots
+from calibrum.evaluation.checks import Limits
+from calibrum.numerics.ensemble import usual_spread
 
-_FEWEST_UNSEEN = 5
-_FEW_VALUES = 12
 _MOST_QUANTITIES = 100
+"""A longer output is taken to be one field, with all its values in the same units."""
 
 
 @dataclass(frozen=True)
@@ -80,11 +79,11 @@ class SurrogateError:
     def _of_quantities(self) -> float:
         """The error of values that may be in different units, so that none hides the others."""
         moving = self.variance > 0
-        if len(moving) <= _FEW_VALUES:
+        if len(moving) <= Limits.SEPARATE_VALUES:
             return self.pointwise.max()
         if len(moving) > _MOST_QUANTITIES or not moving.any():
             return self.total
-        usual = np.quantile(self.variance[moving], 0.75, method="lower")
+        usual = usual_spread(self.variance[moving])
         levelled = np.average(self.pointwise**2, weights=np.minimum(self.variance, usual))
         return max(self.total, np.sqrt(levelled))
 
@@ -92,54 +91,3 @@ class SurrogateError:
         if np.isinf(squared).any():
             return np.inf
         return float(np.sqrt(squared.sum() / self.variance.sum())) if self.variance.any() else 0.0
-
-
-def fold_of_each(x: Array, block: int) -> Array:
-    """The fold (n,) in which each run is held out. Repeats of a point, or a block, share one."""
-    if block > 1:
-        group = np.arange(len(x)) // block
-    else:
-        rounded = np.round((x - x[0]) / np.maximum(np.ptp(x, axis=0), 1e-300), 7)
-        group = np.unique(rounded, axis=0, return_inverse=True)[1].ravel()
-    order = np.random.default_rng(0).permutation(group.max() + 1)
-    return order[group] % (5 if len(x) >= 200 else 10)
-
-
-def mean_square(residuals: Ensemble, weights: Array) -> Array:
-    """The weighted mean square (m,) of residuals, with no offset. Weights sum to 1."""
-    if len(residuals) < _FEWEST_UNSEEN:
-        return np.full(residuals.size, np.inf)
-    scaled = np.sqrt(weights)[:, None] * residuals.factors
-    return np.nan_to_num(
-        Ensemble(scaled, residuals.basis).sum_of_squares(), nan=np.inf, posinf=np.inf
-    )
-
-
-def variance_of(y: Array, weights: Array) -> Array:
-    """The weighted variance (m,) of runs y (n, m), without a copy of a large field."""
-    share = weights / weights.sum()
-    variance = np.empty(y.shape[1])
-    for start in range(0, y.shape[1], 256):
-        part = y[:, start : start + 256] - y[0, start : start + 256]
-        part -= share @ part
-        variance[start : start + 256] = share @ np.square(part, out=part)
-    return np.where(varies(y[0], variance), variance, 0)
-
-
-def truncation_error(
-    reducer: Reducer, reduction: Reduction, x: Array, y: Array, folds: Array
-) -> Array:
-    """The mean square (m,) of what a reducer loses of runs that it was not fitted to.
-
-    A reduction may offer `held_out_loss(y, folds)`, which returns this, or None, without refits.
-    """
-    if len(y) < _FEWEST_UNSEEN or not folds.any():
-        return np.full(y.shape[1], np.inf)
-    shortcut = getattr(reduction, "held_out_loss", None)
-    if shortcut and (lost := shortcut(y, folds)) is not None:
-        return lost
-    lost = np.zeros(y.shape[1])
-    for unseen in (folds == fold for fold in np.unique(folds)):
-        refitted = reducer.fit(Snapshots(y[~unseen], x[~unseen]))
-        lost += Ensemble(y[unseen] - refitted.expand(refitted.reduce(y[unseen]))).sum_of_squares()
-    return lost / len(y)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from calibrum.numerics.diagnostics import effective_sample_size, split_rhat
+from calibrum.numerics.diagnostics import diagnose, effective_sample_size
 
 
 def autoregressive(correlation, shape, seed=0):
@@ -25,7 +25,7 @@ def test_agrees_with_arviz(shape, correlation, change):
 
     draws = change(autoregressive(correlation, shape))
     assert effective_sample_size(draws)[0] == pytest.approx(arviz.ess(draws[..., 0]), rel=0.01)
-    assert split_rhat(draws)[0] == pytest.approx(arviz.rhat(draws[..., 0]), rel=1e-4)
+    assert diagnose(draws)[1][0] == pytest.approx(arviz.rhat(draws[..., 0]), rel=1e-4)
 
 
 def test_effective_size_of_an_autoregression():
@@ -37,12 +37,12 @@ def test_rhat_sees_unequal_spreads_and_a_shared_trend():
     draws = autoregressive(0, (4, 1000, 3))
     draws[0, :, 1] *= 3
     draws[..., 2] += np.linspace(0, 2, 1000)
-    assert (split_rhat(draws) > 1.05).tolist() == [False, True, True]
+    assert (diagnose(draws)[1] > 1.05).tolist() == [False, True, True]
 
 
 def test_draws_that_cannot_be_judged_get_the_worst_values():
     draws = autoregressive(0, (4, 50, 3))
     draws[..., 0], draws[1, 7, 1] = 2.0, np.nan
     assert effective_sample_size(draws)[:2].tolist() == [0, 0]
-    assert np.isinf(split_rhat(draws)).tolist() == [True, True, False]
-    assert np.isinf(split_rhat(draws[:, :3])).all()
+    assert np.isinf(diagnose(draws)[1]).tolist() == [True, True, False]
+    assert np.isinf(diagnose(draws[:, :3])[1]).all()
