@@ -15,26 +15,13 @@ from pydantic import (
 )
 from scipy.special import ndtr, ndtri
 
-from calibrum import Array, InputError, Marginal, Options, StudyPath, TableLayout, read_table
+from calibrum import Array, Grid, InputError, Marginal, StudyPath, TableLayout, read_table
 from calibrum_plugins.numerics.kernels import KERNELS, KernelName
 
 _MOST_EXACT_POINTS = 2000
+"""Eigenvectors cost the cube of the points, so more take their modes from a subset."""
 _MOST_VALUES = 200_000_000
 _ROUNDING = 1e-12
-
-
-class Line(Options):
-    """Equally spaced points."""
-
-    start: float
-    """The first point."""
-    stop: float
-    """The last point."""
-    count: PositiveInt = Field(le=_MOST_VALUES)
-    """How many there are."""
-
-    def load(self) -> Array:
-        return np.linspace(self.start, self.stop, self.count)
 
 
 class PointFile(TableLayout):
@@ -49,8 +36,8 @@ class PointFile(TableLayout):
         table = read_table(self.file, self)
         keys = [self.along] if isinstance(self.along, str | int) else self.along
         points = np.column_stack([table.column(key) for key in keys or range(table.width)])
-        for row in np.flatnonzero(~np.isfinite(points).all(axis=1)):
-            raise InputError(f"{self.file}, line {table.lines[row]}: a coordinate is missing")
+        if (gaps := np.flatnonzero(~np.isfinite(points).all(axis=1))).size:
+            raise InputError(f"{self.file}, line {table.lines[gaps[0]]}: a coordinate is missing")
         return points
 
 
@@ -64,7 +51,7 @@ class KarhunenLoeve(Marginal):
 
     vector: ClassVar[bool] = True
 
-    points: Line | PointFile | list[float] | list[list[float]]
+    points: Grid | PointFile | list[float] | list[list[float]]
     """`{ start, stop, count }`, `{ file, along }`, or a list of numbers or of coordinate lists."""
     sd: PositiveFloat
     """The standard deviation at each point, before the expansion is cut short."""
@@ -87,7 +74,7 @@ class KarhunenLoeve(Marginal):
         """One table's faults make a clearer message than those of each form that was tried."""
         if not isinstance(given, Mapping):
             return given
-        form = PointFile if "file" in given else Line
+        form = PointFile if "file" in given else Grid
         return form.model_validate(given, context=info.context)
 
     @model_validator(mode="after")
@@ -107,8 +94,7 @@ class KarhunenLoeve(Marginal):
         """The modes (size, points), each times its standard deviation."""
         return self._basis
 
-    @property
-    def along(self) -> Array:
+    def value_coordinates(self) -> Array:
         """The points: (points,) on a line, and otherwise (points, axes)."""
         return self._points[:, 0] if self._points.shape[1] == 1 else self._points
 
@@ -165,7 +151,9 @@ class KarhunenLoeve(Marginal):
 
     @cached_property
     def _points(self) -> Array:
-        if not isinstance(self.points, list):
+        if isinstance(self.points, Grid):
+            points = self.points.points()
+        elif isinstance(self.points, PointFile):
             points = self.points.load()
         elif len(set(map(np.shape, self.points))) == 1 and np.size(self.points[0]):
             points = np.array(self.points)

@@ -1,11 +1,11 @@
 """Features of a pulse, such as a flow passing a gauge (Navarro, Le Maître et al. 2018)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from calibrum import (
     Array,
@@ -14,8 +14,8 @@ from calibrum import (
     InputError,
     RunFailed,
     Series,
-    import_file,
-    resolve_path,
+    StudyFunction,
+    load_function,
     suggest,
 )
 from calibrum_plugins.reducers.pulse import (
@@ -49,23 +49,9 @@ class SeriesFeatures(FeatureReducer):
     smoothing: PositiveFloat | None = None
     """First average each series, measured or computed, over a Gaussian window of this sd, so that
     no ripple or spike counts as the peak. `measured` numbers must come from such an average too."""
-    function: Callable[[Array, Array], Mapping[str, float | None]] | None = None
+    function: Annotated[StudyFunction, AfterValidator(load_function)] | None = None
     """Your own features, as `"file.py:name"`: a function of one series' coordinates and values
     that returns `{name: number}`, with None for a feature that does not occur."""
-
-    @field_validator("function", mode="before")
-    @classmethod
-    def _import(cls, given: Any, info: ValidationInfo) -> Any:
-        if not isinstance(given, str):
-            return given
-        file, _, name = given.rpartition(":")
-        if not file:
-            raise InputError(f"expected 'file.py:function', found '{given}'")
-        found = vars(import_file(resolve_path(file, info)))
-        if name not in found:
-            functions = [key for key, value in found.items() if callable(value)]
-            raise InputError(f"{file} has no function '{name}'; {suggest(name, functions)}")
-        return found[name]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -89,8 +75,8 @@ class SeriesFeatures(FeatureReducer):
             raise InputError("give either a measured series (`value`) or the reducer's `measured`")
         if series is None:
             given = self.measured or {}
-            found = {n: np.array([given[n]]) for n in self._names}
-            found = {n: np.full(1, np.nan) if given[n] == "never" else v for n, v in found.items()}
+            numbers = {n: np.nan if given[n] == "never" else given[n] for n in self._names}
+            found = {name: np.array([number]) for name, number in numbers.items()}
         else:
             names, found = self._find(*_in_order(series))
             found = {name: found[name] for name in names}
@@ -138,7 +124,7 @@ class SeriesFeatures(FeatureReducer):
         return self._names or list(own), found
 
     def _call(self, times: Array, values: Array) -> dict[str, Array]:
-        if self.function is None:
+        if not callable(self.function):
             return {}
         try:
             rows = [self.function(times.copy(), row.copy()) for row in values]

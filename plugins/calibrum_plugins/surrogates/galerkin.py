@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -15,9 +14,8 @@ from calibrum import (
     Prior,
     Surrogate,
     Tree,
-    import_file,
+    load_function,
     resolve_path,
-    suggest,
 )
 from calibrum_plugins.numerics.affine_system import AffineSystem
 from calibrum_plugins.numerics.chaos import Chaos
@@ -44,7 +42,7 @@ class Galerkin(Surrogate):
     @field_validator("system")
     @classmethod
     def _located(cls, system: Any, info: ValidationInfo) -> Any:
-        # The file is not opened here, so that a saved expansion loads without it.
+        # A `StudyFunction` would require the file, and a saved expansion must load without it.
         return str(resolve_path(system, info)) if isinstance(system, str) else system
 
     def solve(self, prior: Prior) -> FittedSurrogate:
@@ -73,8 +71,10 @@ class Galerkin(Surrogate):
     def _prepare(self, prior: Prior) -> tuple[AffineSystem, Array]:
         if not prior.independent:
             raise InputError("stochastic Galerkin needs independent inputs")
+        if isinstance(self.system, str) and ":" not in self.system:
+            raise InputError(f"system: expected 'file.py:function', found '{self.system}'")
         indices = total_degree(prior.dimension, self.degree)
-        system = AffineSystem(prior, self._function()())
+        system = AffineSystem(prior, load_function(self.system)())
         if len(indices) * system.size > _MOST_UNKNOWNS:
             raise InputError(
                 f"{len(indices):,} terms of {system.size:,} unknowns each exceed the limit of "
@@ -82,14 +82,3 @@ class Galerkin(Surrogate):
             )
         system.require_positive_definite()
         return system, indices
-
-    def _function(self) -> Callable[[], Mapping[str, Any]]:
-        if not isinstance(self.system, str):
-            return self.system
-        file, _, name = self.system.rpartition(":")
-        if not file:
-            raise InputError(f"system: expected 'file.py:function', found '{self.system}'")
-        functions = {n: f for n, f in vars(import_file(Path(file))).items() if callable(f)}
-        if name not in functions:
-            raise InputError(f"{file} has no function '{name}'; {suggest(name, functions)}")
-        return functions[name]

@@ -147,3 +147,11 @@ def test_bad_marginals_name_the_parameter_and_the_cause(table, message):
 def test_bad_dependence_is_refused(dependence, message):
     with pytest.raises(InputError, match=message):
         Prior(dict.fromkeys("abc", UNIFORM), dependence).sample(10, np.random.default_rng(0))
+
+
+def test_only_coordinates_with_a_log_prior_take_logarithms():
+    prior = Prior({"a": NORMAL, "k": stats.lognorm(1)})
+    points = np.array([[-2.0, np.e]])
+    values = prior.to_logarithms(points)
+    assert prior.from_logarithms(values) == pytest.approx(points)
+    assert values == pytest.approx(np.array([[-2, 1]]))

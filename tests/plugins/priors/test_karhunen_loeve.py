@@ -67,6 +67,7 @@ def test_points_from_a_file(tmp_path):
     (tmp_path / "mesh.csv").write_text("id,x,y\n1,0,0\n2,0.3,0.4\n")
     marginal = field(points={"file": tmp_path / "mesh.csv", "along": ["x", "y"]}, modes=2)
     assert (marginal.basis.T @ marginal.basis)[0, 1] == pytest.approx(0.25 * np.exp(-0.5 / 0.3))
+    assert marginal.value_coordinates().tolist() == [[0, 0], [0.3, 0.4]]
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ def test_a_users_function_adds_features(tmp_path):
         ({"features": None}, "list some `features`"),
         ({"features": ["peak", "peak"]}, "twice"),
         ({"measured": {"peak": 1}}, "'arrival_time' has no value"),
-        ({"function": "area"}, "file.py:function"),
+        ({"function": "area"}, "a file and a function"),
     ],
 )
 def test_bad_options_are_named(options, message):
