@@ -50,7 +50,8 @@ class Quantiles(SamplingAnalysis):
 
 
 def _label(level: float) -> str:
-    return f"q{'0' * (level < 0.1)}{100 * level:.10g}"
+    prefix = "q0" if level < 0.1 else "q"
+    return f"{prefix}{100 * level:.10g}"
 
 
 class Density(SamplingAnalysis):

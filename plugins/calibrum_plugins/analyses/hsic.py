@@ -36,15 +36,14 @@ class Hsic(Analysis):
             points, ensemble = points[chosen], ensemble.rows(chosen)
         scaled = prior.to_scaled(points)
         scaled /= np.where(np.ptp(scaled, axis=0) > 0, scaled.std(axis=0), 1)
-        output = _Kernel(_coordinates(ensemble))
+        output = _CentredGram(_coordinates(ensemble))
         found = {
-            name: _Kernel(scaled[:, held]).against(output)
+            name: _CentredGram(scaled[:, held]).against(output)
             for name, held in factors_of(prior, self.groups).items()
         }
         index = {name: pair[0] for name, pair in found.items()}
-        return Statistics(
-            {}, {"index": index, "p_value": {n: pair[1] for n, pair in found.items()}}
-        )
+        p_value = {name: pair[1] for name, pair in found.items()}
+        return Statistics({}, {"index": index, "p_value": p_value})
 
 
 def _coordinates(ensemble: Ensemble) -> Array:
@@ -54,10 +53,11 @@ def _coordinates(ensemble: Ensemble) -> Array:
     rows = ensemble.factors - centre
     if ensemble.basis is not None:
         rows = rows @ np.transpose(np.linalg.qr(ensemble.basis.T, mode="r"))
-    return rows if varies(np.abs(mean).max(), np.vdot(rows, rows) / len(rows)) else 0 * rows
+    moving = varies(np.abs(mean).max(), np.vdot(rows, rows) / len(rows))
+    return rows if moving else np.zeros_like(rows)
 
 
-class _Kernel:
+class _CentredGram:
     """A centred Gaussian kernel matrix, whose length is the rows' standard deviation."""
 
     def __init__(self, rows: Array) -> None:
@@ -71,7 +71,7 @@ class _Kernel:
         matrix -= (means - means.mean())[:, None]
         self.centred = matrix
 
-    def against(self, other: "_Kernel") -> tuple[float, float]:
+    def against(self, other: "_CentredGram") -> tuple[float, float]:
         """The normalised criterion, from 0 to 1, and its p-value by the gamma approximation."""
         if self.constant or other.constant:
             return np.nan, np.nan

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import ndtri, pdtrc
 
-from calibrum import Array, Response
+from calibrum import Array, Limits, Response
 
 _IMPLAUSIBLE = 0.01
-_TOLERATED_SHARE = 0.02
-_FEW = 12
+"""A value fails if a surrogate within its limit would misplace so many runs this rarely."""
+_TOLERATED_SHARE = 2 * _IMPLAUSIBLE
+"""Some values of a large field fail by chance alone, so this share of them may."""
 _MOST_VALUES = 2000
 
 
@@ -57,7 +58,7 @@ def level_doubts(
                 f"seen on the wrong side of {label}{where}; add runs, move a threshold off a value "
                 "that the output often takes, or analyse the runs with no surrogate"
             )
-        elif fitted.size <= _FEW and np.any(
+        elif fitted.size <= Limits.SEPARATE_VALUES and np.any(
             _beyond_the_runs(y, level, share) & (trial.error.pointwise > limit / 10)
         ):
             yield (

@@ -7,8 +7,6 @@ from scipy.special import stdtrit
 from calibrum import Analysis, Array, Ensemble, InputError, Response, Source, Statistics, Tree
 from calibrum_plugins.designs.morris import MorrisDesign
 
-_LEVELS = 4
-
 
 class MorrisScreening(Analysis):
     """Ranks inputs by `mu_star`, the mean size of the output's change per unit of probability.
@@ -29,7 +27,7 @@ class MorrisScreening(Analysis):
         prior = response.source.prior
         size = prior.dimension + 1
         if response.surrogate:
-            points = MorrisDesign(runs=self.trajectories * size, levels=_LEVELS).points(prior, rng)
+            points = MorrisDesign(runs=self.trajectories * size).points(prior, rng)
             ensemble = response.surrogate.ensemble(points)
         else:
             points, values = response.whole_blocks(size)

@@ -11,10 +11,10 @@ from itertools import combinations
 
 import numpy as np
 
-from calibrum import Array, Ensemble
+from calibrum import IN_CACHE, Array, Ensemble, batches
 from calibrum_plugins.analyses.sampling import Z
 
-_VALUES_AT_ONCE = 2**19
+_RESAMPLES_AT_ONCE = 25
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,9 @@ class Variances:
 
 
 def estimate(
-    ensemble: Ensemble, factors: int, second: bool, resamples: int, rng: np.random.Generator
+    ensemble: Ensemble, factors: int, size: int, resamples: int, rng: np.random.Generator
 ) -> Variances:
-    """From the runs of whole blocks, with the B-based runs in them if `second`."""
-    size = (2 if second else 1) * factors + 2
+    """From whole blocks of `size` runs. Those that hold B-based runs give second order too."""
     runs = ensemble.factors.reshape(-1, size, ensemble.factors.shape[1])
     centre = runs[:, [0, -1]].mean(axis=(0, 1))
     basis = ensemble.basis
@@ -53,10 +52,10 @@ def estimate(
             by_block.append(np.vecdot(left @ metric, right))
     count, terms = len(runs), np.array(by_block)
     resampled = np.empty((len(terms), resamples))
-    for start in range(0, resamples, 25):
-        drawn = rng.integers(count, size=(min(25, resamples - start), count), dtype=np.int32)
+    for some in batches(resamples, 1, _RESAMPLES_AT_ONCE):
+        drawn = rng.integers(count, size=(resampled[:, some].shape[1], count), dtype=np.int32)
         counts = np.array([np.bincount(row, minlength=count) for row in drawn], dtype=float)
-        resampled[:, start : start + 25] = terms @ counts.T
+        resampled[:, some] = terms @ counts.T
     with np.errstate(all="ignore"):
         parts, whole = _combine(resampled, factors)
         margins = Z * (parts / whole).std(axis=1, ddof=1)
@@ -64,13 +63,11 @@ def estimate(
     return Variances(*_combine(np.array(by_value), factors), mean, margins)
 
 
-def local_margins(values: Array, found: Variances, factors: int, second: bool) -> Array:
+def local_margins(values: Array, found: Variances, factors: int, size: int) -> Array:
     """Half the 95% interval (parts, m) of each value's indices, by the delta method."""
-    runs = values.reshape(-1, (2 if second else 1) * factors + 2, values.shape[1]).swapaxes(0, 1)
+    runs = values.reshape(-1, size, values.shape[1]).swapaxes(0, 1)
     count, margins = runs.shape[1], np.empty_like(found.parts)
-    step = max(1, _VALUES_AT_ONCE // (count * len(margins)))
-    for start in range(0, values.shape[1], step):
-        some = slice(start, start + step)
+    for some in batches(values.shape[1], count * len(margins), 2 * IN_CACHE):
         sides = _products(runs[..., some] - found.mean[some], factors)
         parts, whole = _combine(np.array([left * right for left, right in sides]), factors)
         with np.errstate(all="ignore"):

@@ -7,11 +7,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, field_validator
 
-from calibrum import Array, Ensemble, InputError, Response, Statistics
+from calibrum import IN_CACHE, Array, Ensemble, InputError, Response, Statistics, batches
 from calibrum_plugins.analyses.levels import level_doubts
-from calibrum_plugins.analyses.sampling import SamplingAnalysis, Z
-
-_VALUES_IN_CACHE = 2**18
+from calibrum_plugins.analyses.sampling import SamplingAnalysis, Z, with_intervals
 
 
 class _Probability(SamplingAnalysis):
@@ -32,11 +30,7 @@ class _Probability(SamplingAnalysis):
             {event: _wilson(share, len(ensemble), z) for event, share in events.items()}
             for z in (-Z, Z)
         )
-        maps = {
-            "probability": events,
-            "ci_low": {"probability": low},
-            "ci_high": {"probability": high},
-        }
+        maps = with_intervals(probability=(events, low, high))
         doubts = level_doubts(response, list(map(_label, levels)), np.c_[levels], shares, compare)
         return Statistics(maps, doubts=tuple(doubts))
 
@@ -106,15 +100,14 @@ def _count(ensemble: Ensemble, compare: np.ufunc, levels: list[float]) -> Array:
     basis = np.ascontiguousarray((ensemble.basis * reach[:, None] / scale).T, "f4")
     gaps = np.clip((np.array(levels)[:, None] - ensemble.offset) / scale, -2, 2)
     gaps = np.where(bound > 0, gaps, 2 * np.sign(gaps)).astype("f4")
-    counts = count * compare(0, gaps).astype(int)
-    step = max(1, _VALUES_IN_CACHE // count)
-    flags = np.zeros((step, -(-count // 8) * 8), dtype=bool)
-    # A level that no realisation of a block can reach needs no comparisons.
-    within_reach = np.logical_or.reduceat(np.abs(gaps) < 1.001, range(0, size, step), axis=1)
-    for start in range(0, size, step):
-        part = slice(start, start + step)
+    counts = np.where(compare(0, gaps), count, 0)
+    parts = batches(size, count, IN_CACHE)
+    flags = np.zeros((parts[0].stop, -(-count // 8) * 8), dtype=bool)
+    # A level that no realisation of a batch can reach needs no comparisons.
+    within_reach = np.logical_or.reduceat(np.abs(gaps) < 1.001, [p.start for p in parts], axis=1)
+    for part, reached in zip(parts, within_reach.T, strict=True):
         anomalies = basis[part] @ across
-        for level in np.flatnonzero(within_reach[:, start // step]):
+        for level in np.flatnonzero(reached):
             compare(anomalies, gaps[level, part, None], out=flags[: len(anomalies), :count])
             counts[level, part] = np.bitwise_count(flags[: len(anomalies)].view("u8")).sum(axis=1)
     return counts

@@ -15,7 +15,7 @@ class SamplingAnalysis(Analysis):
     """Draws from a surrogate. By default 200,000 for a scalar, and down to 10,000 for a field."""
 
 
-def with_intervals(**estimates: tuple[Array, Array, Array]) -> Tree:
+def with_intervals(**estimates: tuple[Array | Tree, Array | Tree, Array | Tree]) -> Tree:
     """Each (estimate, low, high) by name, as the estimates beside `ci_low` and `ci_high`."""
     values, low, high = (
         dict(zip(estimates, part, strict=True)) for part in zip(*estimates.values(), strict=True)

@@ -13,6 +13,7 @@ from calibrum import (
     Ensemble,
     Expansion,
     InputError,
+    Limits,
     Response,
     Source,
     Statistics,
@@ -21,9 +22,10 @@ from calibrum import (
 )
 from calibrum_plugins.analyses.pick_freeze import Variances, estimate, local_margins
 from calibrum_plugins.designs.factors import independent_factors
-from calibrum_plugins.designs.saltelli import Saltelli, pairs, swaps
+from calibrum_plugins.designs.saltelli import Saltelli, blocks, swaps
 
-_FEW = 12
+_MOST_FOR_SECOND = 12
+"""Second-order indices grow as the factors squared times the values, so both must be few."""
 _MOST_VALUES = 30_000_000
 
 
@@ -68,17 +70,15 @@ class SobolIndices(Analysis):
         if fitted is None:
             found = self._of_design(response, len(factors), rng)
         elif expansion and expansion.degrees is not None:
-            cheap = len(factors) <= _FEW and fitted.size <= _FEW
+            cheap = max(len(factors), fitted.size) <= _MOST_FOR_SECOND
             found = _of_chaos(expansion, factors, cheap if self.second is None else self.second)
         else:
             from_b = swaps(factors, bool(self.second))
             width = fitted.ensemble(fitted.prior.quantiles([0.5])).factors.size + from_b.shape[1]
             affordable = int(np.log2(_MOST_VALUES / len(from_b) / width))
-            a, b = pairs(fitted.prior, self.samples or 2 ** int(np.clip(affordable, 8, 14)), rng)
-            points = np.where(from_b, b[:, None], a[:, None]).reshape(-1, a.shape[1])
-            found = estimate(
-                fitted.ensemble(points), len(factors), bool(self.second), self.resamples, rng
-            )
+            count = self.samples or 2 ** int(np.clip(affordable, 8, 14))
+            ensemble = fitted.ensemble(blocks(fitted.prior, from_b, count, rng))
+            found = estimate(ensemble, len(factors), len(from_b), self.resamples, rng)
         return _statistics(found, list(factors), response)
 
     def _factors(self, source: Source) -> dict[str, Array]:
@@ -88,20 +88,19 @@ class SobolIndices(Analysis):
     def _of_design(self, response: Response, factors: int, rng: np.random.Generator) -> Variances:
         design = response.source.design
         assert isinstance(design, Saltelli)
-        size = design.block_size(factors)
-        points, values = response.whole_blocks(size)
         from_b = swaps(self._factors(response.source), design.second)
+        points, values = response.whole_blocks(len(from_b))
         some = points[:: len(points) // 64 + 1]
         if not np.array_equal(some, np.where(from_b, some[:, -1:], some[:, :1])):
             raise InputError("these points are not those of the 'saltelli' design, in its order")
-        second = design.second and self.second is not False
-        if design.second and not second:
-            values = values.reshape(len(points), size, -1)[:, [*range(factors + 1), -1]]
-        values = values.reshape(-1, values.shape[-1])
-        found = estimate(Ensemble(values), factors, second, self.resamples, rng)
+        if design.second and self.second is False:
+            values = values.reshape(len(points), len(from_b), -1)[:, [*range(factors + 1), -1]]
+            values = values.reshape(-1, values.shape[-1])
+        size = len(values) // len(points)
+        found = estimate(Ensemble(values), factors, size, self.resamples, rng)
         if values.shape[1] == 1:
             return found
-        return replace(found, local_margins=local_margins(values, found, factors, second))
+        return replace(found, local_margins=local_margins(values, found, factors, size))
 
 
 def _of_chaos(expansion: Expansion, factors: dict[str, Array], second: bool) -> Variances:
@@ -118,7 +117,7 @@ def _of_chaos(expansion: Expansion, factors: dict[str, Array], second: bool) -> 
 
 def _statistics(found: Variances, names: list[str], response: Response) -> Statistics:
     moving = varies(found.mean, found.whole)
-    if len(moving) > _FEW:
+    if len(moving) > Limits.SEPARATE_VALUES:
         # Where a field is held at zero, its round-off is that of the values elsewhere.
         moving &= varies(np.sqrt(found.whole.max()) + np.abs(found.mean).max(), found.whole)
     error = response.surrogate.error if response.surrogate and len(moving) > 1 else None

@@ -18,15 +18,16 @@ class FromFile(Design, TableLayout):
         # A bound such as pi comes back from a file rounded, and may be just outside.
         slack = np.where(np.isfinite(high - low) & ~prior.logarithmic, 1e-5 * (high - low), 0)
         inside = (points >= low - slack) & (points <= high + slack)
-        for row, axis in np.argwhere(~(inside & np.isfinite(prior.to_scaled(points)))):
+        if (outside := np.argwhere(~(inside & np.isfinite(prior.to_scaled(points))))).size:
+            row, axis = outside[0]
             found = "empty" if np.isnan(points[row, axis]) else f"{points[row, axis]:g}"
             raise InputError(
                 f"{self.file}, line {table.lines[row]}: {prior.names[axis]} is {found}; its prior "
                 f"expects a number from {low[axis]:g} to {high[axis]:g}"
             )
-        for row in np.flatnonzero(~prior.admits(points)):
+        if (broken := np.flatnonzero(~prior.admits(points))).size:
             raise InputError(
-                f"{self.file}, line {table.lines[row]}: this point breaks a constraint"
+                f"{self.file}, line {table.lines[broken[0]]}: this point breaks a constraint"
             )
         if not len(points):
             raise InputError(f"{self.file} has no rows")

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from calibrum import Array, Design, Evaluate, InputError, Layout, Prior
-from calibrum_plugins.designs.samples import Runs
+from calibrum_plugins.designs.samples import RunCount
 
 
 class MorrisDesign(Design):
@@ -14,7 +14,7 @@ class MorrisDesign(Design):
 
     representative: ClassVar[bool] = False
 
-    runs: Runs
+    runs: RunCount
     """The most runs in all. A trajectory takes inputs + 1, and 10 to 50 of them are usual."""
     levels: int = Field(default=4, ge=2, le=1000, multiple_of=2)
     """The values that each input can take. A step crosses half of them."""
@@ -30,7 +30,7 @@ class MorrisDesign(Design):
             )
         start, order = rng.random((self.runs // (dimension + 1), 2, 1, dimension)).swapaxes(0, 1)
         moved = order.argsort(axis=2) < np.arange(dimension + 1)[:, None]
-        level = (np.floor(start * self.levels) + moved * (self.levels // 2)) % self.levels
+        level = (np.floor(start * self.levels) + np.where(moved, self.levels // 2, 0)) % self.levels
         # An unbounded input takes the middles of equally likely slices, and never its bounds.
         bounded = np.isfinite(prior.quantiles([0, 1])).all(axis=0)
         unit = np.where(bounded, level / (self.levels - 1), (level + 0.5) / self.levels)

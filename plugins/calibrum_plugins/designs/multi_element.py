@@ -6,16 +6,16 @@ from typing import ClassVar
 import numpy as np
 
 from calibrum import Array, Design, Evaluate, InputError, Layout, Prior, Tree
-from calibrum_plugins.designs.samples import Runs, sobol_stream
+from calibrum_plugins.designs.samples import RunCount, sobol_stream
 from calibrum_plugins.numerics.partition import Partitioner, local_basis
-from calibrum_plugins.surrogates.multi_element import Refinement
+from calibrum_plugins.surrogates.multi_element import ElementOptions
 
 _INSET = 1e-4
 _MOST_CORNERS = 32
 _RUNS_PER_CHECK = 5
 
 
-class MultiElement(Design, Refinement):
+class MultiElement(Design, ElementOptions):
     """Adds runs where the `multi-element` surrogate errs most, until it meets its tolerance.
 
     Every fifth run is a check, drawn from the prior. A larger design reuses a smaller one.
@@ -23,11 +23,11 @@ class MultiElement(Design, Refinement):
 
     representative: ClassVar[bool] = False
 
-    runs: Runs
+    runs: RunCount
     """The most runs."""
 
     def implied_surrogate(self) -> Tree:
-        shared = {name: getattr(self, name) for name in Refinement.model_fields}
+        shared = {name: getattr(self, name) for name in ElementOptions.model_fields}
         return {"kind": "multi-element", **shared}
 
     def points(self, prior: Prior, rng: np.random.Generator) -> Array:

@@ -7,27 +7,26 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from calibrum import Array, Design, InputError, Prior, latin_hypercube
+from calibrum import Array, Design, Prior, latin_hypercube
 
 MOST_RUNS = 10_000_000
-Runs = Annotated[int, Field(ge=2, le=MOST_RUNS)]
+RunCount = Annotated[int, Field(ge=2, le=MOST_RUNS)]
 
 
-class MonteCarlo(Design):
-    """Independent random draws. A larger design reuses the runs of a smaller one."""
-
-    runs: Runs
+class _Sample(Design):
+    runs: RunCount
     """The number of runs."""
+
+
+class MonteCarlo(_Sample):
+    """Independent random draws. A larger design reuses the runs of a smaller one."""
 
     def points(self, prior: Prior, rng: np.random.Generator) -> Array:
         return admitted(prior, self.runs, lambda count: rng.random((count, prior.dimension)))
 
 
-class LatinHypercube(Design):
+class LatinHypercube(_Sample):
     """One run in each of `runs` equally likely slices of every input. It is not nested."""
-
-    runs: Runs
-    """The number of runs."""
 
     def points(self, prior: Prior, rng: np.random.Generator) -> Array:
         return latin_hypercube(prior, self.runs, rng)
@@ -36,18 +35,15 @@ class LatinHypercube(Design):
 class SobolSequence(Design):
     """A scrambled Sobol' sequence, the best default. A larger design reuses a smaller one."""
 
-    runs: Runs
+    runs: RunCount
     """The number of runs. A power of two is the most even."""
 
     def points(self, prior: Prior, rng: np.random.Generator) -> Array:
         return admitted(prior, self.runs, sobol_stream(prior.dimension, rng))
 
 
-class HaltonSequence(Design):
+class HaltonSequence(_Sample):
     """A scrambled Halton sequence. A larger design reuses the runs of a smaller one."""
-
-    runs: Runs
-    """The number of runs."""
 
     def points(self, prior: Prior, rng: np.random.Generator) -> Array:
         from scipy.stats import qmc
@@ -73,13 +69,9 @@ def admitted(prior: Prior, count: int, take: Callable[[int], Array], copies: int
 
     A row holds `copies` points side by side, and the result is (count, copies * d).
     """
-    parts, found, tried = [], 0, 0
-    while found < count:
-        if tried > 2_000_000 and found < 1e-4 * tried:
-            raise InputError("the constraints leave too little of the prior to draw from")
-        unit = take(max(count - found, min(tried, 100_000)))
-        points = prior.from_unit(np.maximum(unit, 2.0**-32).reshape(-1, prior.dimension))
-        obeyed = prior.admits(points).reshape(-1, copies).all(axis=1)
-        parts.append(points.reshape(unit.shape)[obeyed])
-        found, tried = found + len(parts[-1]), tried + len(unit)
-    return np.vstack(parts)[:count]
+
+    def propose(found: int, tried: int) -> Array:
+        unit = np.maximum(take(max(count - found, min(tried, 100_000))), 2.0**-32)
+        return prior.from_unit(unit.reshape(-1, prior.dimension)).reshape(unit.shape)
+
+    return prior.first_admitted(count, propose, copies)

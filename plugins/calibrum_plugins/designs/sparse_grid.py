@@ -12,15 +12,16 @@ from calibrum import Array, Design, Evaluate, InputError, Layout, Prior, Tree
 from calibrum_plugins.designs.samples import MOST_RUNS
 from calibrum_plugins.numerics.smolyak import (
     MAX_LEVEL,
-    Block,
-    Grid,
     Node,
+    SmolyakGrid,
+    Subgrid,
     below,
     new_nodes,
     tensor_nodes,
 )
 
 _MOST_NODES = 200_000
+_CHECKS = 30
 _GUIDED_PER_BLIND = 7
 
 
@@ -58,67 +59,72 @@ class SparseGrid(Design):
                 f"the smallest grid in {dimension} inputs has {size} nodes, and there are "
                 f"{self._checks} checks; found runs = {self.runs}"
             )
-        nodes = [node for block in _by_level(dimension, level) for node in new_nodes(block)]
-        return np.vstack([prior.sample(self._checks, rng), Grid(prior).points(nodes)])
+        nodes = [node for subgrid in _by_level(dimension, level) for node in new_nodes(subgrid)]
+        return np.vstack([prior.sample(self._checks, rng), SmolyakGrid(prior).points(nodes)])
 
     def lay_out(self, prior: Prior, evaluate: Evaluate, rng: np.random.Generator) -> Layout:
         points = self.points(prior, rng)
         if self.runs:
-            nodes = _grow(Grid(prior), evaluate, min(self.runs - self._checks, _MOST_NODES))
-            points = np.vstack([points[: self._checks], Grid(prior).points(nodes)])
+            grid = SmolyakGrid(prior)
+            nodes = _grow(grid, evaluate, min(self.runs - self._checks, _MOST_NODES))
+            points = np.vstack([points[: self._checks], grid.points(nodes)])
         drawn = np.arange(len(points)) < self._checks
         return Layout(points, drawn, details={"checks": self._checks})
 
     @property
     def _checks(self) -> int:
-        return min(30, (self.runs or 120) // 4) if self.checks is None else self.checks
+        if self.checks is not None:
+            return self.checks
+        return min(_CHECKS, self.runs // 4) if self.runs else _CHECKS
 
 
-def _by_level(dimension: int, highest: int) -> Iterator[Block]:
+def _by_level(dimension: int, highest: int) -> Iterator[Subgrid]:
     levels = range(highest + 1)
     return chain.from_iterable(combinations_with_replacement(range(dimension), n) for n in levels)
 
 
-def _grow(grid: Grid, evaluate: Evaluate, budget: int) -> list[Node]:
-    """Add blocks in rounds, next to those with the largest surplus (Gerstner and Griebel 2003).
+def _grow(grid: SmolyakGrid, evaluate: Evaluate, budget: int) -> list[Node]:
+    """Add subgrids in rounds, beside those of largest surplus (Gerstner and Griebel 2003).
 
     The budget only says when to stop, so a larger one reuses every run.
     """
     dimension = len(grid.rules)
     values: dict[Node, Array] = {}
-    surpluses: dict[Block, float] = {}
+    surpluses: dict[Subgrid, float] = {}
     batch, full = list(_by_level(dimension, 1)), False
     while batch:
-        nodes = [node for block in batch for node in new_nodes(block)]
+        nodes = [node for subgrid in batch for node in new_nodes(subgrid)]
         values |= zip(nodes, evaluate(grid.points(nodes)), strict=True)
         if full or np.isnan(values[()]).any():
             break
-        for block in batch:
-            at_nodes = np.array([values[node] for node in tensor_nodes(block)])
-            surpluses[block] = float(np.linalg.norm(grid.surplus(block, at_nodes)))
+        for subgrid in batch:
+            at_nodes = np.array([values[node] for node in tensor_nodes(subgrid)])
+            surpluses[subgrid] = float(np.linalg.norm(grid.surplus(subgrid, at_nodes)))
         batch, added = [], 0
-        for wanted in _wish_list(surpluses, dimension):
-            missing = [block for block in _missing(wanted, surpluses) if block not in batch]
-            added += sum(2 ** len(set(block)) for block in missing)
+        for wanted in _candidates(surpluses, dimension):
+            missing = [subgrid for subgrid in _missing(wanted, surpluses) if subgrid not in batch]
+            added += sum(2 ** len(set(subgrid)) for subgrid in missing)
             full = len(values) + added > budget
-            batch += [] if full else missing
-            if full or added >= max(8, len(values) // 6):
+            if full:
+                break
+            batch += missing
+            if added >= max(8, len(values) // 6):
                 break
     return list(values)
 
 
-def _wish_list(surpluses: dict[Block, float], dimension: int) -> Iterator[Block]:
-    """Blocks by their promise per run. Now and then comes the lowest one left, whatever it
+def _candidates(surpluses: dict[Subgrid, float], dimension: int) -> Iterator[Subgrid]:
+    """Subgrids by their promise per run. Now and then comes the lowest one left, whatever it
     promises, since a model can vanish at the first few nodes by chance."""
-    above = {tuple(sorted((*block, axis))) for block in surpluses for axis in range(dimension)}
+    above = {tuple(sorted((*subgrid, axis))) for subgrid in surpluses for axis in range(dimension)}
     promise = {}
-    for block in sorted(above - surpluses.keys()):
-        parents = [surpluses[parent] for parent in below(block) if parent in surpluses]
+    for subgrid in sorted(above - surpluses.keys()):
+        parents = [surpluses[parent] for parent in below(subgrid) if parent in surpluses]
         # Next to a failed run a surplus is NaN, and the grid does not grow there.
-        if not np.isnan(sum(parents)) and max(map(block.count, block)) <= MAX_LEVEL:
+        if not np.isnan(sum(parents)) and max(map(subgrid.count, subgrid)) <= MAX_LEVEL:
             guess = np.sqrt(max(parents) * max(min(parents), 1e-3 * max(parents)))
-            promise[block] = guess / sum(2 ** len(set(b)) for b in _missing(block, surpluses))
-    guided = iter(sorted(promise, key=lambda block: (-promise[block], len(block))))
+            promise[subgrid] = guess / sum(2 ** len(set(b)) for b in _missing(subgrid, surpluses))
+    guided = iter(sorted(promise, key=lambda subgrid: (-promise[subgrid], len(subgrid))))
     blind = iter(sorted(promise, key=len))
     for turn in count(len(surpluses)):
         if (chosen := next(guided if turn % (_GUIDED_PER_BLIND + 1) else blind, None)) is None:
@@ -126,9 +132,9 @@ def _wish_list(surpluses: dict[Block, float], dimension: int) -> Iterator[Block]
         yield chosen
 
 
-def _missing(block: Block, known: dict[Block, float]) -> list[Block]:
-    """A block and those below it that have not been run, lowest first."""
-    if block in known:
+def _missing(subgrid: Subgrid, known: dict[Subgrid, float]) -> list[Subgrid]:
+    """A subgrid and those below it that have not been run, lowest first."""
+    if subgrid in known:
         return []
-    lower = chain.from_iterable(_missing(parent, known) for parent in below(block))
-    return [*dict.fromkeys(lower), block]
+    lower = chain.from_iterable(_missing(parent, known) for parent in below(subgrid))
+    return [*dict.fromkeys(lower), subgrid]

@@ -22,8 +22,9 @@ class AffineSystem:
     def __init__(self, prior: Prior, given: Mapping[str, Any]) -> None:
         if not isinstance(given, Mapping) or not {"matrix", "rhs"} <= given.keys():
             raise InputError("the system must be a dictionary with at least 'matrix' and 'rhs'")
-        for key in given.keys() - _KEYS:
-            raise InputError(f"the system has an unknown key '{key}'; {suggest(key, _KEYS)}")
+        for key in given:
+            if key not in _KEYS:
+                raise InputError(f"the system has an unknown key '{key}'; {suggest(key, _KEYS)}")
         self.prior = prior
         self.rhs = np.array(given["rhs"], dtype=float).ravel()
         self.size = len(self.rhs)
@@ -33,15 +34,12 @@ class AffineSystem:
             raise InputError(f"observe: expected {self.size} columns, found {self.observe.shape}")
         self.matrix_terms: dict[int, Any] = {}
         self.rhs_terms: dict[int, Array] = {}
-        fixed = {
-            n: v
-            for n, v in prior.values(prior.quantiles([0.5])).items()
-            if not prior.marginals[n].size
-        }
+        medians = prior.values(prior.quantiles([0.5]))
+        fixed = {name: medians[name][0] for name in medians if not prior.marginals[name].size}
         for name, term in given.get("matrix_terms", {}).items():
             matrix = self._matrix(term, f"matrix_terms['{name}']")
             if name in fixed:
-                self.matrix = self.matrix + fixed[name][0] * matrix
+                self.matrix = self.matrix + fixed[name] * matrix
             else:
                 self.matrix_terms[self._axis(name)] = matrix
         for name, term in given.get("rhs_terms", {}).items():
@@ -50,7 +48,7 @@ class AffineSystem:
                     f"rhs_terms['{name}']: expected {self.size} values, found {vector.size}"
                 )
             if name in fixed:
-                self.rhs += fixed[name][0] * vector
+                self.rhs += fixed[name] * vector
             else:
                 self.rhs_terms[self._axis(name)] = vector
 
@@ -61,9 +59,8 @@ class AffineSystem:
         are those that make some diagonal entry smallest.
         """
         axes = list(self.matrix_terms)
-        low, high = self.prior.from_normal(np.outer([-8, 8], np.ones(self.prior.dimension)))[
-            :, axes
-        ]
+        ends = self.prior.from_normal(np.outer([-8, 8], np.ones(self.prior.dimension)))
+        low, high = ends[:, axes]
         if 2 ** len(axes) <= _MOST_CORNERS:
             corners = np.array(list(product(*zip(low, high, strict=True))))
         else:
@@ -123,7 +120,7 @@ class AffineSystem:
         values = variable.family.values(variable.nodes, degrees.max())
         moments = values.T * (WEIGHTS * variable.marginal.from_normal(SCORES)) @ values
         moments[np.abs(moments) < 1e-13 * np.abs(moments).max()] = 0
-        others = distinct(indices * (np.arange(indices.shape[1]) != axis))[1]
+        others = distinct(np.where(np.arange(indices.shape[1]) == axis, 0, indices))[1]
         member = sparse.csr_array((np.ones(len(others)), (np.arange(len(others)), others)))
         i, j = (member @ member.T).nonzero()
         coupling = sparse.csr_array((moments[degrees[i], degrees[j]], (i, j)))

@@ -117,6 +117,6 @@ def _solve(band: Array, vectors: Array, transposed: bool) -> Array:
     finite = np.isfinite(vectors).all(axis=1, keepdims=True)
     columns = np.where(finite, vectors, 0).reshape(-1, len(band) * band.shape[1]).T
     solved, _ = lapack.dtbtrs(
-        _for_lapack(band), columns, uplo="L", trans="NT"[transposed], overwrite_b=True
+        _for_lapack(band), columns, uplo="L", trans="T" if transposed else "N", overwrite_b=True
     )
     return np.where(finite, solved.T.reshape(vectors.shape), np.nan)

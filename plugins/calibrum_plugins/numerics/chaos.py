@@ -6,16 +6,17 @@ from functools import lru_cache
 
 import numpy as np
 
-from calibrum import Array, Marginal, Predictor, Prior, Spectrum, Tree, varies
+from calibrum import Array, Marginal, Predictor, Prior, Spectrum, Tree, usual_spread, varies
 from calibrum_plugins.numerics.polynomials import Basis, Family
 
 # The trapezoidal rule in the normal score converges fast for any smooth marginal.
 SCORES = np.linspace(-16, 16, 2049)
 WEIGHTS = np.exp(-0.5 * SCORES**2) / np.exp(-0.5 * SCORES**2).sum()
 _HEAVY_TAIL = 100
+"""A tail is heavy if 8 sds each way span this many times what 1 sd each way does."""
 
 
-class Axis:
+class Variable:
     """One input as the standardised variable of its polynomials.
 
     That is the input's logarithm, under a log prior that this makes nearly symmetric. Otherwise
@@ -30,9 +31,7 @@ class Axis:
             x = marginal.from_normal(SCORES)
             if bounded and has_tail(marginal):
                 self._straighten, raw = self._squeezed, np.tanh(SCORES / 2)
-            elif (
-                marginal.logarithmic and abs(_skewness(np.log(x))) < 1 and _light_tailed(np.log(x))
-            ):
+            elif marginal.logarithmic and _near_normal(np.log(x)):
                 self._straighten, raw = np.log, np.log(x)
             elif _light_tailed(x):
                 self._straighten, raw = np.asarray, x
@@ -60,9 +59,10 @@ def has_tail(marginal: Marginal) -> bool:
     return not x[3] - x[0] < 1.2 * (x[2] - x[1])
 
 
-def _skewness(values: Array) -> float:
+def _near_normal(values: Array) -> bool:
     centred = values - WEIGHTS @ values
-    return WEIGHTS @ centred**3 / (WEIGHTS @ centred**2) ** 1.5
+    skewness = WEIGHTS @ centred**3 / (WEIGHTS @ centred**2) ** 1.5
+    return abs(skewness) < 1 and _light_tailed(values)
 
 
 def _light_tailed(values: Array) -> bool:
@@ -75,13 +75,9 @@ class Variables:
 
     def __init__(self, prior: Prior, bounded: bool = False) -> None:
         self.prior, self.bounded = prior, bounded
-        self.axes: list[Axis] = []
-        for marginal in prior.axes:
-            last = self.axes[-1] if self.axes else None
-            same = last and (
-                last.marginal is marginal or (not marginal.vector and last.marginal == marginal)
-            )
-            self.axes.append(last if last and same else Axis(marginal, bounded))
+        self.axes: list[Variable] = []
+        for marginal, columns in prior.groups:
+            self.axes += [Variable(marginal, bounded)] * (columns.stop - columns.start)
 
     def standardise(self, points: Array) -> Array:
         """The variables (n, d) at points (n, d)."""
@@ -105,7 +101,7 @@ def balance(y: Array) -> Array:
     moving = varies(y[0], spread**2)
     if not moving.any():
         return np.zeros_like(spread)
-    return moving / np.maximum(spread, np.quantile(spread[moving], 0.75, method="lower"))
+    return np.where(moving, 1 / np.maximum(spread, usual_spread(spread[moving])), 0)
 
 
 @dataclass(frozen=True)

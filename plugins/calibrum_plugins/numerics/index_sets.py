@@ -7,18 +7,18 @@ from calibrum import Array, InputError
 MOST_TERMS = 200_000
 
 
-def total_degree(dimension: int, degree: int, limit: int = MOST_TERMS) -> Array:
-    """Indices with sum(alpha) <= degree. More than `limit` of them is an `InputError`."""
-    return hyperbolic(dimension, degree, 1.0, limit)
+def total_degree(dimension: int, degree: int) -> Array:
+    """Indices with sum(alpha) <= degree."""
+    return hyperbolic(dimension, degree, 1.0)
 
 
-def hyperbolic(dimension: int, degree: int, q: float, limit: int = MOST_TERMS) -> Array:
+def hyperbolic(dimension: int, degree: int, q: float) -> Array:
     """Indices with sum(alpha^q) <= degree^q, which for q < 1 thins out interactions."""
-    return _within(dimension, np.arange(degree + 1.0) ** q, limit)
+    return _within(dimension, np.arange(degree + 1.0) ** q, MOST_TERMS)
 
 
 def hyperbolic_cross(dimension: int, order: int, limit: int = MOST_TERMS) -> Array:
-    """Indices with prod(alpha + 1) <= order + 1."""
+    """Indices with prod(alpha + 1) <= order + 1. More than `limit` is an `InputError`."""
     return _within(dimension, np.log1p(np.arange(order + 1.0)), limit)
 
 

@@ -9,12 +9,12 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cho_solve, lapack, solve_triangular
 
-from calibrum import Array
+from calibrum import Array, batches
 from calibrum_plugins.numerics.kernels import KERNELS, KernelName, squared_distances
 
 _JITTER = 2e-13
 """Added to the diagonal, relative to it, so that a Cholesky factor exists."""
-_BLOCK_ENTRIES = 100_000
+_BATCH_ENTRIES = 100_000
 """Prediction handles this many kernel entries at once, which keeps them in cache."""
 
 
@@ -82,11 +82,11 @@ def most_likely(
     plane = _affine(x) @ _affine(x).T
 
     def cost(logs: Array) -> tuple[float, Array]:
-        trial = Covariance(start.kernel, logs, d)
-        scaled = x / trial.lengths
+        candidate = Covariance(start.kernel, logs, d)
+        scaled = x / candidate.lengths
         squares = squared_distances(scaled, scaled)
-        smooth = trial.amplitude * kernel.value(squares)
-        factor, jitter = _factorise(smooth + trial.trend * plane, patterns @ trial.noise)
+        smooth = candidate.amplitude * kernel.value(squares)
+        factor, jitter = _factorise(smooth + candidate.trend * plane, patterns @ candidate.noise)
         weights = cho_solve((factor, True), y, check_finite=False)
         value = 0.5 * np.vdot(y, weights) + np.log(factor.diagonal()).sum()
         lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
@@ -94,14 +94,14 @@ def most_likely(
         slope = lower + lower.T - np.diag(lower.diagonal()) - weights @ weights.T
         diagonal = slope.diagonal()
         same = kernel.decay is kernel.value
-        pull = slope * (smooth if same else trial.amplitude * kernel.decay(squares))
+        pull = slope * (smooth if same else candidate.amplitude * kernel.decay(squares))
         np.fill_diagonal(pull, 0)
         gradient = np.concatenate(
             [
                 2 * (pull.sum(axis=1) @ scaled**2 - np.sum(scaled * (pull @ scaled), axis=0)),
-                [np.vdot(slope, smooth) + jitter * trial.amplitude * diagonal.sum()],
-                [trial.trend * (np.vdot(slope, plane) + jitter * diagonal @ plane.diagonal())],
-                trial.noise * (diagonal @ patterns),
+                [np.vdot(slope, smooth) + jitter * candidate.amplitude * diagonal.sum()],
+                [candidate.trend * (np.vdot(slope, plane) + jitter * diagonal @ plane.diagonal())],
+                candidate.noise * (diagonal @ patterns),
             ]
         )
         away = search.firmness / search.weight * (logs - search.expected)
@@ -140,12 +140,12 @@ class Process:
 
     def mean(self, points: Array) -> Array:
         """The predicted outputs (k, m)."""
-        blocks = self._blocks(points)
-        return np.concatenate([self.covariance.between(b, self.x) @ self.weights for b in blocks])
+        parts = self._batches(points)
+        return np.concatenate([self.covariance.between(b, self.x) @ self.weights for b in parts])
 
     def variance(self, points: Array) -> Array:
         """The variance (k,) of the noise-free function."""
-        explained = [(self._explained(block) ** 2).sum(axis=0) for block in self._blocks(points)]
+        explained = [(self._explained(part) ** 2).sum(axis=0) for part in self._batches(points)]
         before = self.covariance.at(points)
         return np.maximum(before - np.concatenate(explained), 1e-16 * before)
 
@@ -167,9 +167,9 @@ class Process:
             self._factor, cross, lower=True, overwrite_b=True, check_finite=False
         )
 
-    def _blocks(self, points: Array) -> list[Array]:
-        step = max(64, _BLOCK_ENTRIES // len(self.x))
-        return np.split(points, range(step, len(points), step))
+    def _batches(self, points: Array) -> list[Array]:
+        parts = batches(len(points), len(self.x), _BATCH_ENTRIES, fewest=64)
+        return [points[rows] for rows in parts] or [points]
 
 
 def narrowed(y: Array) -> Array:

@@ -28,14 +28,14 @@ def weighted_lasso(terms: Array, y: Array, weights: Array, penalty: Array | floa
     norms = np.linalg.norm(columns, axis=0)
     norms[norms == 0] = 1
     columns /= norms
-    slopes = _split(
+    slopes = _admm(
         columns.T @ columns, columns.T @ (root * (y - y_means)), penalty / (2 * norms[:, None])
     )
     slopes /= norms[:, None]
     return np.vstack([y_means - term_means @ slopes, slopes])
 
 
-def _split(gram: Array, correlations: Array, thresholds: Array) -> Array:
+def _admm(gram: Array, correlations: Array, thresholds: Array) -> Array:
     """Minimise v'Gv/2 - c'v + sum(thresholds |v|), column by column."""
     if not len(gram):
         return correlations
@@ -49,7 +49,7 @@ def _split(gram: Array, correlations: Array, thresholds: Array) -> Array:
     tolerance = 1e-4 * bound.mean(axis=0) + 1e-12 * np.abs(sparse).max(axis=0)
     for _ in range(_MOST_STEPS):
         smooth = solve @ (correlations + step * (sparse - dual))
-        shifted = 1.6 * smooth - 0.6 * sparse + dual
+        shifted = 1.6 * smooth - 0.6 * sparse + dual  # Over-relaxation speeds it up.
         dual = np.clip(shifted, -bound, bound)
         previous, sparse = sparse, shifted - dual
         if (np.abs(sparse - previous) + np.abs(sparse - smooth) <= tolerance).all():

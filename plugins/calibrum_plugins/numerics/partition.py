@@ -15,6 +15,8 @@ from calibrum_plugins.numerics.polynomials import LEGENDRE, Basis
 
 _MOST_TERMS = 2000
 _AXES_TRIED = 4
+_WORTH_A_CUT = 0.95
+"""A cut must leave less than this share of the error, since a smaller gain may be chance."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Partitioner:
     def elements(self) -> tuple[list[Element], list[int]]:
         """The elements, and the tree in pre-order: the input of each cut, or -1 for an element."""
         ones = np.ones(self.unit.shape[1])
-        return self._split(self._fit(0 * ones, ones, np.arange(len(self.unit))))
+        return self._split(self._fit(np.zeros_like(ones), ones, np.arange(len(self.unit))))
 
     def is_rough(self, element: Element) -> bool:
         """Whether an element misses the tolerance, and can still be halved."""
@@ -84,7 +86,7 @@ class Partitioner:
         if halves:
             axis = min(halves, key=lambda axis: sum(half.error for half in halves[axis]))
             (left, left_cuts), (right, right_cuts) = map(self._split, halves[axis])
-            if sum(element.error for element in left + right) < 0.95 * parent.error:
+            if sum(element.error for element in left + right) < _WORTH_A_CUT * parent.error:
                 return left + right, [axis, *left_cuts, *right_cuts]
         return [parent], [-1]
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibrum import Array
+from calibrum import IN_CACHE, Array, batches
 
 MAX_DEGREE = 40
-_VALUES_IN_CACHE = 2**16
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,7 @@ class Family:
 
 
 _K = np.arange(MAX_DEGREE + 1.0)
-HERMITE = Family(0 * _K, np.sqrt(_K))
-"""For a standard normal variable."""
-LEGENDRE = Family(0 * _K, _K / np.sqrt(np.abs(4 * _K**2 - 1)))
+LEGENDRE = Family(np.zeros_like(_K), _K / np.sqrt(np.abs(4 * _K**2 - 1)))
 """For a variable that is uniform on (-1, 1)."""
 
 
@@ -80,7 +77,7 @@ class Basis:
     def values(self, t: Array) -> Array:
         """The terms (n, p) at variables t (n, d). Each term's values are contiguous in memory."""
         values = np.empty((len(self), len(t)))
-        for rows, nodes in self._blocks(t):
+        for rows, nodes in self._batches(t):
             values[:, rows] = nodes[self._node]
         return values.T
 
@@ -91,17 +88,15 @@ class Basis:
         by_node = np.zeros((self._node_count, coefficients.shape[1]))
         by_node[self._node] = coefficients
         result = np.empty((len(t), coefficients.shape[1]))
-        for rows, nodes in self._blocks(t):
+        for rows, nodes in self._batches(t):
             np.matmul(nodes.T, by_node, out=result[rows])
         return result
 
-    def _blocks(self, t: Array) -> Iterator[tuple[slice, Array]]:
-        step = max(64, _VALUES_IN_CACHE // self._node_count)
-        for start in range(0, len(t), step):
-            rows = slice(start, start + step)
-            block = t[rows].T[self._used]
-            factors = _recur(self._a, self._b, block, self._degree).reshape(-1, block.shape[1])
-            nodes = np.empty((self._node_count, block.shape[1]))
+    def _batches(self, t: Array) -> Iterator[tuple[slice, Array]]:
+        for rows in batches(len(t), self._node_count, IN_CACHE // 4, fewest=64):
+            batch = t[rows].T[self._used]
+            factors = _recur(self._a, self._b, batch, self._degree).reshape(-1, batch.shape[1])
+            nodes = np.empty((self._node_count, batch.shape[1]))
             nodes[0] = 1
             for made, parent, factor in self._steps:
                 np.take(factors, factor, axis=0, out=nodes[made], mode="clip")

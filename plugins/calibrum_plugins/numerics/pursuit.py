@@ -13,6 +13,7 @@ import numpy as np
 from calibrum import Array
 
 _PATIENCE = 30
+"""The path ends after so many terms in a row that have not lowered the score."""
 _GRAM_ROWS_AT_ONCE = 32
 _MOST_CHOSEN = 1500
 _EXACT = 1e-28

@@ -1,8 +1,8 @@
 """Smolyak sparse grids on nested Leja nodes, for any marginals.
 
-Level l of an input has 2l + 1 nodes. A `Block` names a tensor grid by repeating each input once
+Level l of an input has 2l + 1 nodes. A `Subgrid` names a tensor grid by repeating each input once
 for each of its levels: (0, 0, 2) is level 2 of input 0 with level 1 of input 2. A grid's
-polynomial is the sum of its blocks' surpluses, each the product over inputs of the change from
+polynomial is the sum of its subgrids' surpluses, each the product over inputs of the change from
 one level to the next (Conrad and Marzouk 2013).
 """
 
@@ -15,10 +15,10 @@ from typing import TypeAlias
 import numpy as np
 
 from calibrum import Array, Design, InputError, Prior
-from calibrum_plugins.numerics.chaos import SCORES, Axis, Chaos, variables_of
+from calibrum_plugins.numerics.chaos import SCORES, Chaos, Variable, variables_of
 from calibrum_plugins.numerics.polynomials import MAX_DEGREE
 
-Block: TypeAlias = tuple[int, ...]
+Subgrid: TypeAlias = tuple[int, ...]
 Node: TypeAlias = tuple[tuple[int, int], ...]
 """Pairs of an input and its node's number, for the inputs that are off node 0."""
 
@@ -32,10 +32,10 @@ class Rule:
     Like Gauss nodes, they stay inside the bounds and out of the far tails.
     """
 
-    def __init__(self, axis: Axis) -> None:
+    def __init__(self, variable: Variable) -> None:
         usable = np.abs(SCORES) <= 8
-        t = axis.nodes[usable]
-        values = axis.family.values(t, MAX_DEGREE)
+        t = variable.nodes[usable]
+        values = variable.family.values(t, MAX_DEGREE)
         penalty = 0.5 * np.log(np.cumsum(values**2, axis=1))
         symmetric = np.allclose(t, -t[::-1], atol=1e-6)
         chosen = [int(np.abs(t).argmin())]
@@ -48,7 +48,7 @@ class Rule:
             merit -= penalty[:, (len(chosen) + 1) // 2 * 2 + 1]
             chosen.append(int(np.where(symmetric & (t < 0), -np.inf, merit).argmax()))
         self.variables = t[chosen]
-        self.points = axis.marginal.from_normal(SCORES[usable][chosen])
+        self.points = variable.marginal.from_normal(SCORES[usable][chosen])
         self._vandermonde = values[chosen]
         self._changes: dict[tuple[int, bool], Array] = {}
 
@@ -67,20 +67,20 @@ class Rule:
         if not projection:
             return interpolation
         # The quadrature is exact to degree 2l, so it can project onto degrees up to l.
-        return (np.arange(len(terms)) <= level)[:, None] * terms.T * interpolation[0]
+        return np.where(np.arange(len(terms))[:, None] <= level, terms.T * interpolation[0], 0)
 
 
 _rule_of = lru_cache(maxsize=256)(Rule)
 
 
-class Grid:
+class SmolyakGrid:
     """The sparse grids of a prior."""
 
     def __init__(self, prior: Prior) -> None:
         if not prior.independent:
             raise InputError("a sparse grid needs independent inputs; use the 'sobol' design")
         self.variables = variables_of(prior)
-        self.rules = [_rule_of(axis) for axis in self.variables.axes]
+        self.rules = list(map(_rule_of, self.variables.axes))
 
     def points(self, nodes: list[Node]) -> Array:
         """Nodes as points (n, d)."""
@@ -108,39 +108,39 @@ class Grid:
             if min(row) >= 0
         }
 
-    def surplus(self, block: Block, values: Array, projection: bool = False) -> Array:
-        """A block's share (k, m) of the coefficients, from values (k, m) at its `tensor_nodes`."""
+    def surplus(self, subgrid: Subgrid, values: Array, projection: bool = False) -> Array:
+        """A subgrid's part (k, m) of the coefficients, from values at its `tensor_nodes`."""
         before = 1
-        for axis, level in Counter(block).items():
+        for axis, level in Counter(subgrid).items():
             change = self.rules[axis].change(level, projection)
             values = (change @ values.reshape(before, len(change), -1)).reshape(values.shape)
             before *= len(change)
         return values
 
 
-def tensor_nodes(block: Block) -> list[Node]:
-    """Every node of a block's tensor grid."""
-    return _nodes(block, lambda level: range(2 * level + 1))
+def tensor_nodes(subgrid: Subgrid) -> list[Node]:
+    """Every node of a subgrid."""
+    return _nodes(subgrid, lambda level: range(2 * level + 1))
 
 
-def new_nodes(block: Block) -> list[Node]:
-    """The nodes that no lower block has."""
-    return _nodes(block, lambda level: range(2 * level - 1, 2 * level + 1))
+def new_nodes(subgrid: Subgrid) -> list[Node]:
+    """The nodes that no lower subgrid has."""
+    return _nodes(subgrid, lambda level: range(2 * level - 1, 2 * level + 1))
 
 
-def below(block: Block) -> Iterator[Block]:
-    """The blocks that are one level lower in one input."""
-    return (block[:i] + block[i + 1 :] for i in map(block.index, dict.fromkeys(block)))
+def below(subgrid: Subgrid) -> Iterator[Subgrid]:
+    """The subgrids that are one level lower in one input."""
+    return (subgrid[:i] + subgrid[i + 1 :] for i in map(subgrid.index, dict.fromkeys(subgrid)))
 
 
-def _nodes(block: Block, numbers: Callable[[int], range]) -> list[Node]:
-    pairs = [[(axis, n) for n in numbers(level)] for axis, level in Counter(block).items()]
+def _nodes(subgrid: Subgrid, numbers: Callable[[int], range]) -> list[Node]:
+    pairs = [[(axis, n) for n in numbers(level)] for axis, level in Counter(subgrid).items()]
     return [tuple(pair for pair in node if pair[1]) for node in product(*pairs)]
 
 
 def require_grid(prior: Prior, design: Design) -> None:
     """Refuse a design whose points are not a sparse grid."""
-    _complete_blocks(Grid(prior).locate(design.points(prior, np.random.default_rng(0))))
+    _complete_subgrids(SmolyakGrid(prior).locate(design.points(prior, np.random.default_rng(0))))
 
 
 def expand_on_grid(
@@ -151,18 +151,20 @@ def expand_on_grid(
     projection: bool = False,
 ) -> Chaos:
     """The chaos of the largest sparse grid among the runs. The other runs measure its error."""
-    grid = Grid(prior)
+    grid = SmolyakGrid(prior)
     rows = grid.locate(x)
-    blocks = _complete_blocks(rows)
-    nodes = [node for block in blocks for node in new_nodes(block)]
+    subgrids = _complete_subgrids(rows)
+    nodes = [node for subgrid in subgrids for node in new_nodes(subgrid)]
     used = [rows[node] for node in nodes]
     coefficients = np.zeros_like(y)
-    for block in blocks:
-        tensor = [rows[node] for node in tensor_nodes(block)]
-        coefficients[tensor] += grid.surplus(block, y[tensor] - y[used[0]], projection)
+    for subgrid in subgrids:
+        tensor = [rows[node] for node in tensor_nodes(subgrid)]
+        coefficients[tensor] += grid.surplus(subgrid, y[tensor] - y[used[0]], projection)
     coefficients[used[0]] += y[used[0]]
     indices, coefficients = grid.numbers(nodes), coefficients[used]
-    kept: Array = np.any(coefficients, axis=1) & (allowed(indices) if allowed else True)
+    kept: Array = np.any(coefficients, axis=1)
+    if allowed:
+        kept &= allowed(indices)
     kept[0] = True
     indices, coefficients = indices[kept], coefficients[kept]
     unseen = np.full_like(y, np.nan)
@@ -171,13 +173,14 @@ def expand_on_grid(
     return Chaos.of(prior, indices, coefficients, unseen)
 
 
-def _complete_blocks(rows: dict[Node, int]) -> list[Block]:
-    """The blocks, lowest first, for which no run is missing."""
+def _complete_subgrids(rows: dict[Node, int]) -> list[Subgrid]:
+    """The subgrids, lowest first, for which no run is missing."""
     touched = {tuple(a for a, number in node for _ in range((number + 1) // 2)) for node in rows}
-    complete: dict[Block, None] = {}
-    for block in sorted(touched, key=lambda block: (len(block), block)):
-        if all(b in complete for b in below(block)) and all(n in rows for n in new_nodes(block)):
-            complete[block] = None
+    complete: dict[Subgrid, None] = {}
+    for subgrid in sorted(touched, key=lambda subgrid: (len(subgrid), subgrid)):
+        supported = all(lower in complete for lower in below(subgrid))
+        if supported and all(node in rows for node in new_nodes(subgrid)):
+            complete[subgrid] = None
     if len(complete) < 2:
         raise InputError("it needs the runs of a 'sparse-grid' design under the same prior")
     return list(complete)

@@ -20,10 +20,13 @@ MOST_VALUES = 20_000_000
 """The size, runs times candidates, up to which a round's matrix may grow."""
 
 _SKETCH = 12
+"""More outputs than this choose their terms through so many mixtures, which is faster."""
 _MOST_PAIRS = 4_000_000
 _LEAST_GAIN = 0.1
+"""The search ends when a round lowers the estimated squared error by under about 10%."""
 _PRICE = 2.5
 _CHEAP_RANKS = 4
+"""With `_PRICE`, this sets the price of a rank, which grows as its logarithm beyond it."""
 
 
 def opening(dimension: int, runs: int) -> Array:

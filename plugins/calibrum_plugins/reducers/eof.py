@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from calibrum import Array, InputError, Reducer, Reduction, Snapshots, Tree
+from calibrum import IN_CACHE, Array, InputError, Reducer, Reduction, Snapshots, Tree, batches
 
-_VALUES_PER_BLOCK = 2**19
 _LARGE_FIELD = 4_000_000
 _NEGLIGIBLE = 1e-13
+"""A mode with less than this share of the largest one's variance may be round-off."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Eof(Reducer):
             modes = np.hstack([mixtures @ block for _, block in _centred(outputs, mean)])
         # Signs are fixed so that reduced values do not depend on the linear algebra library.
         peaks = modes[np.arange(len(modes)), np.abs(modes).argmax(axis=1)]
-        modes /= np.copysign(np.linalg.norm(modes, axis=1) + (peaks == 0), peaks)[:, None]
+        modes /= np.copysign(np.where(peaks == 0, 1, np.linalg.norm(modes, axis=1)), peaks)[:, None]
         return Modes(mean, modes, energies[: len(modes)] / (energies.sum() or 1), gram)
 
     def restore(self, state: Tree) -> Modes:
@@ -104,7 +104,5 @@ class Eof(Reducer):
 
 
 def _centred(outputs: Array, mean: Array) -> Iterator[tuple[slice, Array]]:
-    step = max(256, _VALUES_PER_BLOCK // max(len(outputs), 1))
-    for start in range(0, len(mean), step):
-        part = slice(start, start + step)
+    for part in batches(len(mean), len(outputs), 2 * IN_CACHE, fewest=256):
         yield part, outputs[:, part] - mean[part]

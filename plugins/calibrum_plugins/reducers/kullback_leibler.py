@@ -10,14 +10,14 @@ import numpy as np
 
 from calibrum import Array, InputError
 from calibrum_plugins.reducers import grassmann
-from calibrum_plugins.reducers.moments import Moments
+from calibrum_plugins.reducers.moments import PriorMoments
 from calibrum_plugins.reducers.subspace import SubspaceReducer
 
 
 class ExpectedKullbackLeibler(SubspaceReducer):
     """Minimises the divergence from the full posterior, on average over possible measurements."""
 
-    def directions(self, moments: Moments, observed: Array | None, rank: int) -> Array:
+    def directions(self, moments: PriorMoments, observed: Array | None, rank: int) -> Array:
         """The optimum on the Grassmann manifold is known: the largest entries of B."""
         canonical = _Canonical.of(moments)
         # Past d directions the criterion is indifferent, but a nonlinear model is not.
@@ -28,7 +28,7 @@ class ExpectedKullbackLeibler(SubspaceReducer):
 class KullbackLeibler(ExpectedKullbackLeibler):
     """Minimises the divergence from the full posterior, for the measurements at hand."""
 
-    def directions(self, moments: Moments, observed: Array | None, rank: int) -> Array:
+    def directions(self, moments: PriorMoments, observed: Array | None, rank: int) -> Array:
         if observed is None:
             raise InputError("the kullback-leibler reducer needs measurements")
         canonical = _Canonical.of(moments)
@@ -90,7 +90,7 @@ class _Canonical:
     """How strongly, (d,)."""
 
     @classmethod
-    def of(cls, moments: Moments) -> "_Canonical":
+    def of(cls, moments: PriorMoments) -> "_Canonical":
         if not moments.coupling.size:
             raise InputError("a Kullback-Leibler reducer needs the points of its runs")
         spreads, coupling = moments.spreads[:, None], moments.coupling

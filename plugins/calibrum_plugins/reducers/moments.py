@@ -12,7 +12,7 @@ _FLAT = 1e-2
 
 
 @dataclass(frozen=True)
-class Moments:
+class PriorMoments:
     """The whitened outputs are `spreads * z @ modes` about their mean, for k uncorrelated z."""
 
     noise: NoiseRoot
@@ -28,7 +28,7 @@ class Moments:
     """Whether the model was found to be linear, so that these moments have no sampling error."""
 
     @classmethod
-    def of(cls, snapshots: Snapshots) -> "Moments":
+    def of(cls, snapshots: Snapshots) -> "PriorMoments":
         """Exact moments if the runs lie on a plane, else those of the sample."""
         outputs, points, prior = snapshots.outputs, snapshots.points, snapshots.prior
         if len(outputs) < 2:
@@ -43,7 +43,7 @@ class Moments:
         linear = prior is not None and _on_a_plane(axes, factor)
         if prior and linear:
             slopes = np.linalg.solve(triangle, axes.T @ factor)
-            prior_mean, prior_root = _prior_moments(prior)
+            prior_mean, prior_root = _input_moments(prior)
             mean = mean + noise.times((prior_mean - centre) @ slopes)
             factor, axes = prior_root.T @ slopes, np.eye(prior.dimension)
         else:
@@ -75,7 +75,7 @@ def _on_a_plane(axes: Array, centred: Array) -> bool:
     return bool(off < _FLAT)
 
 
-def _prior_moments(prior: Prior) -> tuple[Array, Array]:
+def _input_moments(prior: Prior) -> tuple[Array, Array]:
     """The mean (d,) of the prior's scaled coordinates, and a square root of their covariance."""
     if not prior.independent:
         scaled = prior.to_scaled(prior.sample(2**15, np.random.default_rng(0)))

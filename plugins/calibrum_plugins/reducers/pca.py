@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from calibrum import Array
-from calibrum_plugins.reducers.moments import Moments
+from calibrum_plugins.reducers.moments import PriorMoments
 from calibrum_plugins.reducers.subspace import SubspaceReducer
 
 
@@ -16,7 +16,7 @@ class PrincipalComponents(SubspaceReducer):
     of: Literal["outputs", "observations"] = "outputs"
     """Whose covariance: that of the model's outputs, or that of outputs plus noise."""
 
-    def directions(self, moments: Moments, observed: Array | None, rank: int) -> Array:
+    def directions(self, moments: PriorMoments, observed: Array | None, rank: int) -> Array:
         noise, size = moments.noise, len(moments.mean)
         factor = noise.times(moments.spreads[:, None] * moments.modes)
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from calibrum import Array, Reducer, Reduction, Snapshots, Tree
-from calibrum_plugins.reducers.moments import Moments
+from calibrum_plugins.reducers.moments import PriorMoments
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,11 @@ class SubspaceReducer(Reducer):
     if that is less."""
 
     @abstractmethod
-    def directions(self, moments: Moments, observed: Array | None, rank: int) -> Array:
+    def directions(self, moments: PriorMoments, observed: Array | None, rank: int) -> Array:
         """At most `rank` rows (r, m) that span the subspace, for whitened observations."""
 
     def fit(self, snapshots: Snapshots) -> Subspace:
-        moments = Moments.of(snapshots)
+        moments = PriorMoments.of(snapshots)
         rank = self.rank or moments.rank_for(self.tolerance)
         directions = np.linalg.qr(self.directions(moments, snapshots.observed, rank).T)[0].T
         total, kept = moments.information(), moments.information(directions)
@@ -71,14 +71,16 @@ class SubspaceReducer(Reducer):
     def runs_needed(self, dimension: int, so_far: Snapshots | None) -> int:
         if self.runs or so_far is None:
             return self.runs or dimension + 3
-        moments = Moments.of(so_far)
+        moments = PriorMoments.of(so_far)
         if moments.linear or len(moments.spreads) < len(so_far.outputs) - 2:
             return 0  # Further runs would add no direction.
         count, useful = len(so_far.outputs), moments.rank_for(self.tolerance)
         if self.rank:
             return max(self.rank + 1, min(5 * self.rank // 4, 2 * useful))
+        if 2 * useful <= count:
+            return 0
         # Growing by half at least keeps the rounds few.
-        return min(max(2 * useful, count * 3 // 2), 20 * (dimension + 1)) * (2 * useful > count)
+        return min(max(2 * useful, count * 3 // 2), 20 * (dimension + 1))
 
     def restore(self, state: Tree) -> Subspace:
         return Subspace(**state)

@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from calibrum import Array, InputError, Predictor, Prior, Surrogate, Tree
+from calibrum import Array, InputError, Predictor, Prior, Surrogate, Tree, usual_spread
+from calibrum_plugins.numerics.index_sets import distinct
 from calibrum_plugins.numerics.kernels import KernelName
 from calibrum_plugins.numerics.kriging import Covariance, Process, Search, most_likely, narrowed
 
@@ -14,7 +15,11 @@ _MOST_RUNS = 10_000
 _MOST_SEPARATE_OUTPUTS = 8
 _FIRST_LOOK_RUNS = 150
 _TUNING_RUNS = 800
+"""Tuning costs the cube of its runs: all starts are tried on the fewer, the best on these."""
 _OTHER_UNITS = 30
+"""An output whose spread is so many times the usual one is taken to be in other units."""
+_LENGTH_PRECISION = 0.1
+"""The prior of a log length has an sd near 3, so it matters only where the runs say little."""
 _FAIR_RUNS = 500
 """From this many runs on, tuning no longer fits the left-out errors themselves."""
 
@@ -36,7 +41,8 @@ class GaussianProcess(Surrogate):
                 f"the gp surrogate takes at most {_MOST_RUNS:,} runs, not {len(x):,}; use pce"
             )
         # A run that is repeated exactly adds nothing, and would pass for a perfect prediction.
-        kept, rows = _distinct(np.c_[x, y])
+        rows = distinct(np.c_[x, y])[1]
+        kept = np.unique(rows, return_index=True)[1]
         scaled, y = prior.to_scaled(x[kept]), y[kept]
         centre, spread = scaled.mean(axis=0), _positive(scaled.std(axis=0))
         inputs = (scaled - centre) / spread
@@ -62,27 +68,28 @@ class GaussianProcess(Surrogate):
         """Choose among kernels and starts on a few runs, then refine the best on many."""
         d, variance = x.shape[1], float(_positive((y**2).sum() / len(y)))
         order = np.random.default_rng(0).permutation(len(x))
-        sizes = np.log(variance) + np.log([[1e-6, 1e-8, 1e-14], [1e6, 1e3, 2], [1, 0.1, 1e-4]])
-        lengths = np.log([[0.02], [1e3], [1.5 * np.sqrt(d)]]) * np.ones(d)
-        low, high, expected = np.hstack([lengths, sizes])
-        search = Search(low, high, expected, np.r_[np.full(d, 0.1), 0, 0, 0])
+        # Each row is the lowest, the highest and the expected value.
+        length = np.log([0.02, 1e3, 1.5 * np.sqrt(d)])
+        amplitude = np.log(variance) + np.log([1e-6, 1e6, 1])
+        trend = np.log(variance) + np.log([1e-8, 1e3, 0.1])
+        noise = np.log(variance) + np.log([1e-14, 2, 1e-4])
+        low, high, expected = np.column_stack([length] * d + [amplitude, trend, noise])
+        is_length = np.arange(len(expected)) < d
+        search = Search(low, high, expected, np.where(is_length, _LENGTH_PRECISION, 0))
 
         def fit(start: Covariance, runs: int, steps: int) -> tuple[Covariance, float]:
             rows = order[:runs]
             return most_likely(start, search, x[rows], y[rows], np.ones((len(rows), 1)), steps)
 
         kernels: list[KernelName] = ["squared-exponential", "matern-5/2"]
-        trials = [
-            fit(
-                Covariance(kernel, expected - np.r_[[shorter] * d, 0, 0, 0], d),
-                _FIRST_LOOK_RUNS,
-                80,
-            )
+        starts = [expected, np.where(is_length, expected - 1.5, expected)]
+        fits = [
+            fit(Covariance(kernel, logs, d), _FIRST_LOOK_RUNS, steps=80)
             for kernel in (kernels if self.kernel == "auto" else [self.kernel])
-            for shorter in (0.0, 1.5)
+            for logs in starts
         ]
-        best = min(trials, key=lambda trial: trial[1])[0]
-        return fit(best, _TUNING_RUNS, 40)[0] if len(x) > _FIRST_LOOK_RUNS else best
+        best = min(fits, key=lambda pair: pair[1])[0]
+        return fit(best, _TUNING_RUNS, steps=40)[0] if len(x) > _FIRST_LOOK_RUNS else best
 
 
 @dataclass(frozen=True)
@@ -153,17 +160,10 @@ def stretch(vectors: Array, knee: float) -> Array:
     return vectors * (np.sinh(size) / size)
 
 
-def _distinct(runs: Array) -> tuple[Array, Array]:
-    """The first of each distinct row, in their order, and every row's place among those."""
-    places: dict[bytes, int] = {}
-    rows = np.array([places.setdefault(run.tobytes(), len(places)) for run in runs])
-    return np.unique(rows, return_index=True)[1], rows
-
-
 def _levelled(y: Array) -> Array:
     """Factors (m,) that keep a few outputs in far larger units from deciding the lengths."""
     spread = y.std(axis=0)
-    usual = np.quantile(spread, 0.75, method="lower") or spread.max()
+    usual = usual_spread(spread)
     return np.where(spread > _OTHER_UNITS * usual, usual / _positive(spread), 1)
 
 

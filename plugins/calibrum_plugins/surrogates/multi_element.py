@@ -66,7 +66,7 @@ class Piecewise(Predictor):
             pending.append((low, np.where(cut, middle, high), rows[~upper]))
 
 
-class Refinement(Options):
+class ElementOptions(Options):
     """The options that the multi-element surrogate and its design share."""
 
     degree: int = Field(default=3, ge=0, le=12)
@@ -83,7 +83,7 @@ class Refinement(Options):
         return Partitioner(local_basis(unit.shape[1], self.degree), unit, y, tolerance, self.depth)
 
 
-class MultiElementChaos(Surrogate, Refinement):
+class MultiElementChaos(Surrogate, ElementOptions):
     """Low-degree chaos on elements that shrink towards a jump or kink. Best with up to 5 inputs."""
 
     def check(self, prior: Prior, design: Design) -> None:

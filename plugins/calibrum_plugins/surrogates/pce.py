@@ -12,7 +12,7 @@ from calibrum_plugins.numerics.lasso import weighted_least_squares
 from calibrum_plugins.numerics.polynomials import MAX_DEGREE
 from calibrum_plugins.numerics.smolyak import expand_on_grid, require_grid
 
-_MOST_SEPARATE = 8
+_MOST_SEPARATE_OUTPUTS = 8
 _ROUNDS = 10
 
 
@@ -66,7 +66,8 @@ class PolynomialChaos(Surrogate):
             first, rounds = sparse_chaos.opening(prior.dimension, len(x)), _ROUNDS
             first = first[self._allows(first)]
         weights = np.ones(y.shape[1]) if self.reducer else balance(y)
-        shared = self.reducer or y.shape[1] > _MOST_SEPARATE if self.shared is None else self.shared
+        by_default = self.reducer is not None or y.shape[1] > _MOST_SEPARATE_OUTPUTS
+        shared = by_default if self.shared is None else self.shared
         groups = [slice(None)] if shared else [slice(j, j + 1) for j in range(y.shape[1])]
         chosen, parts, scores = zip(
             *(

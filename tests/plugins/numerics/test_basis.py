@@ -13,7 +13,9 @@ import calibrum
 from calibrum_plugins.numerics import index_sets
 from calibrum_plugins.numerics.chaos import variables_of
 from calibrum_plugins.numerics.lasso import weighted_lasso
-from calibrum_plugins.numerics.polynomials import HERMITE, Basis
+from calibrum_plugins.numerics.polynomials import MAX_DEGREE, Basis, Family
+
+HERMITE = Family(np.zeros(MAX_DEGREE + 1), np.sqrt(np.arange(MAX_DEGREE + 1)))
 
 
 @pytest.mark.parametrize(
