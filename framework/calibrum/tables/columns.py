@@ -37,7 +37,8 @@ def build_table(lines: list[Line], separator: str, source: str, layout: TableLay
     if separator == "\t":
         headers = [_without_padding(names, columns) for names in headers]
     named = {index for names in headers[:1] for index, name in enumerate(names) if name}
-    columns += [("",) * len(rows)] * (max(named, default=0) + 1 - len(columns))
+    while len(columns) <= max(named, default=0):
+        columns.append(("",) * len(rows))
     used = sorted(named | {index for index, column in enumerate(columns) if any(column)}) or [0]
     # An empty margin is no column, and nor is a tab that only pads.
     kept = used if separator == "\t" else range(used[0], used[-1] + 1)
@@ -53,11 +54,11 @@ def build_table(lines: list[Line], separator: str, source: str, layout: TableLay
 
 def _tabs_are_padding(section: Section) -> bool:
     """Whether two tabs in a row line the columns up, and do not stand for an empty cell."""
-    filled = {len(line.cells) - line.cells.count("") for line in section.rows}
+    filled = {line.filled for line in section.rows}
     if len(filled) > 1 or len({len(line.cells) for line in section.rows}) == 1:
         return False
     header = [line for line in section.head if not line.comment][-1:]
-    return all(sum(map(bool, line.cells)) <= min(filled) for line in header)
+    return all(line.filled <= min(filled) for line in header)
 
 
 def _without_padding(names: list[str], columns: list[Row]) -> list[str]:
@@ -73,15 +74,16 @@ def _short_header(
     section: Section, columns: list[Row], separator: str, source: str
 ) -> list[list[str]]:
     """Remarks may stand beyond the header. Numbers there mean that a cell was split in two."""
-    header = [line.cells for line in section.head[-1:] if sum(map(bool, line.cells)) > 1]
+    header = [line.cells for line in section.head[-1:] if line.filled > 1]
     usual = Counter(len(line.cells) for line in section.rows).most_common(1)[0][0]
     width = len(header[0]) if header else usual
     for line in section.rows:
         if any(map(is_number, line.cells[width:])):
-            hint = "; with decimal commas, cells need semicolons between them" * (separator == ",")
+            hint = "; with decimal commas, cells need semicolons between them"
             raise InputError(
                 f"{source}, line {line.number}: it has {len(line.cells)} cells, but "
-                f"{'the header has' if header else 'most rows have'} {width}{hint}"
+                f"{'the header has' if header else 'most rows have'} {width}"
+                + (hint if separator == "," else "")
             )
     return [[*names, *[""] * (len(columns) - width)] for names in header]
 

@@ -11,7 +11,8 @@ from calibrum.tables.table import Table
 from calibrum.tables.texts import text_table
 from calibrum.tables.workbooks import WORKBOOKS, read_workbook
 
-_SHAPE = str.maketrans("123456789EdD,;", "000000000eee  ", "+-")
+_TO_FORMAT = str.maketrans("123456789EdD,;", "000000000eee  ", "+-")
+"""Leaves only the format of each number: -1.25D+03 becomes 0.00e00."""
 
 
 def read_table(path: PathLike[str] | str, layout: TableLayout | None = None) -> Table:
@@ -45,7 +46,7 @@ def _ends_mid_row(text: str) -> bool:
     """Whether the last line stops short of the cells, or the exponent, of the lines before it."""
     if text.endswith("\n"):
         return False
-    tail = [line.translate(_SHAPE).split() for line in text.rsplit("\n", 4)[1:]]
+    tail = [line.translate(_TO_FORMAT).split() for line in text.rsplit("\n", 4)[1:]]
     if len(tail) < 4 or not all(tail) or not tail[-1][0].startswith("0"):
         return False
     *before, last = tail

@@ -12,6 +12,8 @@ _UNIT = re.compile(
     r"|\w*(?:second|minute|hour|day|year|meter|metre|feet|degree|pascal|kelvin|celsius|unit)s?",
     re.IGNORECASE,
 )
+_MOST_LINES_ABOVE = 49
+"""Only this many lines above the rows are tried as headers, since a preamble may be long."""
 
 
 def headers_above(head: Sequence[Line], width: int, separator: str) -> list[list[str]]:
@@ -21,13 +23,14 @@ def headers_above(head: Sequence[Line], width: int, separator: str) -> list[list
     """
     fitting = [
         (line.comment, names)
-        for line in head[:-50:-1]
+        for line in reversed(head[-_MOST_LINES_ABOVE:])
         if (names := names_in(line, width, separator))
     ]
     if len(fitting) > 1:
-        if width == 1 and not fitting[0][0] and not are_units(fitting[0][1]):
-            # It may be a first row gone wrong, which the name above it must not hide.
-            return [fitting[0][1]]
+        is_comment, lowest = fitting[0]
+        if width == 1 and not is_comment and not are_units(lowest):
+            # The lowest line may be a bad first row, which the name above it must not hide.
+            return [lowest]
         fitting.sort(key=lambda found: (found[0], are_units(found[1])))
     return [names for _, names in fitting]
 
@@ -41,11 +44,8 @@ def names_in(line: Line, width: int, separator: str) -> list[str] | None:
     """The names that a line gives to `width` columns, if it can be split that way."""
     if not line.comment and separator.strip(" "):
         # A name may be blank, and so may every cell under a name.
-        if (
-            len(line.cells) >= width
-            and sum(map(bool, line.cells)) >= min(width - 1, 2)
-            and any(line.cells)
-        ):
+        fewest_names = 2 if width > 2 else 1
+        if len(line.cells) >= width and line.filled >= fewest_names:
             return list(line.cells)
         if separator != "\t":
             return None

@@ -15,6 +15,10 @@ NUMBERS_ONLY = re.compile(r"[\s,;|\"]*[-+]?\.?\d[-+.,;|\"\d\seED]*")
 _REMARK = r"(?<=[\d.]) +(?:#(?![A-Z/0]+[!?]|N/A)|!|//)"
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _GAPS = re.compile(r"\s\s+|\t")
+_LONGEST_QUOTED_LINE = 10_000
+"""Characters. Beyond them, an open quotation mark is taken for a mistake."""
+_SAMPLE_SIZE = 100
+"""About this many lines show how a file is laid out, however long it is."""
 
 T = TypeVar("T")
 
@@ -26,6 +30,11 @@ class Line(NamedTuple):
     text: str
     cells: Sequence[str]
     comment: bool = False
+
+    @property
+    def filled(self) -> int:
+        """How many cells are not empty."""
+        return len(self.cells) - self.cells.count("")
 
 
 def split_lines(text: str, source: str, separator: str, skip: int) -> list[Line]:
@@ -41,7 +50,7 @@ def split_lines(text: str, source: str, separator: str, skip: int) -> list[Line]
         # A spreadsheet's cell may go on over several lines, inside quotes.
         while line.count('"') % 2 and re.search(rf'(?:^|[{separator}])"[^"]*$', line):
             _, more = next(numbered, (0, None))
-            if more is None or len(line) > 10_000:
+            if more is None or len(line) > _LONGEST_QUOTED_LINE:
                 raise InputError(f"{source}, line {number}: a quotation mark is never closed")
             line += f"\n{more}"
         bare = remark.sub("", line) if has_remarks else line
@@ -64,6 +73,6 @@ def split_cells(line: str, separator: str) -> tuple[str, ...]:
         return (line,)
 
 
-def sample(items: Sequence[T], count: int = 100) -> Sequence[T]:
-    """Evenly spread items: enough to tell how a file is laid out, however long it is."""
-    return items[:: len(items) // count | 1]
+def sample(items: Sequence[T]) -> Sequence[T]:
+    """Evenly spread items. The step is odd, so that lines which alternate are both seen."""
+    return items[:: len(items) // _SAMPLE_SIZE | 1]

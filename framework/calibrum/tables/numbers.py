@@ -53,5 +53,6 @@ def marks_shown(cells: Iterable[str]) -> set[str]:
     # One cell of each pattern of digits is enough, and there are few patterns.
     for pattern in set("\n".join(cells).translate(_ONE_DIGIT).split("\n")):
         marks = [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(pattern)]
-        shown.update(marks if len(marks) == 1 else [])
+        if len(marks) == 1:
+            shown.add(marks[0])
     return shown

@@ -16,6 +16,8 @@ from calibrum.tables.numbers import is_number
 _RULE = re.compile(r"[\s|+:]*[-=_]{3}[-=_\s|+:,;]*|```\w*")
 _BROKEN_NUMBER = re.compile(r"[-+]?inf(?:inity)?|[<>#].*|[-+.,*\d][-+.,*\d\seEdD]*", re.IGNORECASE)
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|mean|average|avg|median|std?)[.:]?", re.IGNORECASE)
+_MOST_PREAMBLE_ROWS = 3
+"""A few narrow rows above a table are a date or a count. More of them are a table of their own."""
 
 Kind = Enum("Kind", "BLANK COMMENT TEXT MIXED ROW")
 """MIXED has both words and numbers where numbers belong: a title, or a row with a bad cell."""
@@ -35,16 +37,19 @@ class RowShape:
     def __init__(self, lines: Sequence[Line], empty: frozenset[str]) -> None:
         self.empty = empty
         weights: dict[int, float] = defaultdict(float)
-        probe = [line.cells for line in sample([line for line in lines if any(line.cells)])]
-        for cells in probe:
+        sampled = sample([line for line in lines if any(line.cells)])
+        for line in sampled:
             # A title with a year in it counts for little beside a line of numbers.
-            weights[len(cells)] += (sum(map(is_number, cells)) / sum(map(bool, cells))) ** 2
+            weights[len(line.cells)] += (sum(map(is_number, line.cells)) / line.filled) ** 2
         self.width = max(weights, key=lambda width: (weights[width], width), default=0)
         votes: Counter[int] = Counter()
-        for cells in probe:
-            if len(cells) == self.width and any(map(is_number, cells)):
-                for index, cell in enumerate(cells):
-                    votes[index] += 2 * is_number(cell) - self.is_word(cell)
+        for line in sampled:
+            if len(line.cells) == self.width and any(map(is_number, line.cells)):
+                for index, cell in enumerate(line.cells):
+                    if is_number(cell):
+                        votes[index] += 2
+                    elif self.is_word(cell):
+                        votes[index] -= 1
         self.numeric = [index for index, count in votes.items() if count > 0]
 
     def is_word(self, cell: str) -> bool:
@@ -83,8 +88,8 @@ def find_section(lines: list[Line], separator: str, source: str, layout: TableLa
     section = _pick(sections, layout.section, source)
     _trim(section, shape, layout)
     for line in section.rows:
-        # It may be a total. Whichever column is read, its numbers must not pass for a row.
-        if line.cells[0][:1].isalpha() and shape.has_label(line) and line.cells[0].isalpha():
+        # The line may be a total. Whichever column is read, its numbers must not pass for a row.
+        if line.cells[0].isalpha() and shape.has_label(line):
             raise InputError(
                 f"{source}, line {line.number}: '{line.cells[0]:.60}' is not a number, as the rest "
                 "of the first column is; if the line is no row, start it with #"
@@ -125,21 +130,21 @@ def _starts_rows(line: Line, kind: Kind, head: list[Line], shape: RowShape, sepa
         return kind is Kind.ROW
     if is_number(line.cells[0]):
         return len(line.cells) == shape.width
-    return _has_header(head[-1:], shape.width, separator)
+    return _ends_in_header(head, shape.width, separator)
 
 
-def _has_header(head: list[Line], width: int, separator: str) -> bool:
-    return any(not line.comment and names_in(line, width, separator) for line in head)
+def _ends_in_header(head: list[Line], width: int, separator: str) -> bool:
+    return any(not line.comment and names_in(line, width, separator) for line in head[-1:])
 
 
 def _is_preamble(first: Section, second: Section, shape: RowShape, separator: str) -> bool:
     """Whether the first "rows" are a date, a count, or settings such as `rate,788`."""
-    width = max(sum(map(bool, line.cells)) for line in first.rows)
-    if width > 1 and _has_header(first.head[-1:], width, separator):
+    width = max(line.filled for line in first.rows)
+    if width > 1 and _ends_in_header(first.head, width, separator):
         return False
     set_apart = second.head[0].number > first.rows[-1].number + 1
     settings = set_apart and all(shape.is_word(line.cells[0]) for line in first.rows)
-    return settings or (width < shape.width and len(first.rows) <= 3)
+    return settings or (width < shape.width and len(first.rows) <= _MOST_PREAMBLE_ROWS)
 
 
 def _keep_bad_rows(first: Section, last: Section, footer: list[Line], shape: RowShape) -> None:
@@ -149,9 +154,9 @@ def _keep_bad_rows(first: Section, last: Section, footer: list[Line], shape: Row
         cell = above[1].cells[shape.numeric[0]]
         if above[0].cells[shape.numeric[0]] and not are_units([cell]) and all(above[0].cells):
             first.rows.insert(0, first.head.pop())
-    for line in footer[:1]:
-        if len(line.cells) == shape.width and line.number == last.rows[-1].number + 1:
-            last.rows.append(line)
+    adjoins = footer and footer[0].number == last.rows[-1].number + 1
+    if adjoins and len(footer[0].cells) == shape.width:
+        last.rows.append(footer[0])
 
 
 def _trim(section: Section, shape: RowShape, layout: TableLayout) -> None:
@@ -163,7 +168,8 @@ def _trim(section: Section, shape: RowShape, layout: TableLayout) -> None:
         return
     while len(rows) > 1 and shape.is_word((last := rows[-1].cells)[0]):
         is_total = _TOTAL.fullmatch(last[0]) and not layout.from_solver
-        if not is_total and not len(last) == 1 < shape.width:
+        is_remark = len(last) == 1 and shape.width > 1
+        if not (is_total or is_remark):
             break
         rows.pop()
 
@@ -204,6 +210,6 @@ def _pick(sections: list[Section], wanted: str | int | None, source: str) -> Sec
 
 def _title(section: Section) -> str:
     rows = f"rows on lines {section.rows[0].number} to {section.rows[-1].number}"
-    for line in section.head[:1]:
-        return f"{rows}, under '{line.text.strip():.60}' (line {line.number})"
-    return rows
+    if not section.head:
+        return rows
+    return f"{rows}, under '{section.head[0].text.strip():.60}' (line {section.head[0].number})"

@@ -12,35 +12,38 @@ from calibrum.tables.numbers import is_number
 
 _RUN_TOGETHER = re.compile(r"^[-+.\deEdD]+(?:\s+[-+.\deEdD]+)+$|\d[,;|\t]|[,;|\t] *[-+.]?\d")
 _ONE_NUMBER = re.compile(r"\s*-?\d+(?:,\d+(?:[eE][-+]?\d+)?)?\s*")
+_HEADER_LINES = 5
+"""How far above the rows a header may vouch for a separator: units and comments may lie between."""
 
 
 def find_separator(text: str, source: str, layout: TableLayout) -> str:
     """Of the separators that cut rows into whole numbers, the one that also fits the header."""
     lines = [line for line in text.split("\n")[layout.skip :] if line and not line.isspace()]
-    probe = [line for line in sample(lines) if re.search(r"\d", line) and not COMMENT.match(line)]
+    voters = [line for line in sample(lines) if re.search(r"\d", line) and not COMMENT.match(line)]
     # Where most lines are nothing but numbers, the others are titles, which get no vote.
-    bare = [line for line in probe if NUMBERS_ONLY.fullmatch(line)]
-    probe = bare if 2 * len(bare) >= len(probe) and len(bare) > 1 else probe
+    bare = [line for line in voters if NUMBERS_ONLY.fullmatch(line)]
+    rows_are_bare = 2 * len(bare) >= len(voters) and len(bare) > 1
+    if rows_are_bare:
+        voters = bare
     # Commas come late, since between digits they may be decimal marks.
     candidates = [s for s in ("\t", ";", "|", ",", " ", GAP) if s == " " or s in text]
-    if layout.decimal == "," and '"' not in "".join(probe):
+    if layout.decimal == "," and '"' not in "".join(voters):
         candidates = [separator for separator in candidates if separator != ","]
-    widths = {s: [_clean_width(line, s) for line in probe] for s in candidates}
+    widths = {s: [_clean_width(line, s) for line in voters] for s in candidates}
     rows = {separator: sum(map(bool, found)) for separator, found in widths.items()}
     if not any(rows.values()):
-        return next((s for s in candidates if any(s in line for line in probe)), " ")
+        return next((s for s in candidates if any(s in line for line in voters)), " ")
     likely = [separator for separator in candidates if 2 * rows[separator] >= max(rows.values())]
     # Spaces also split what tabs split, but they lose the place of an empty cell.
     if likely[0] in "\t;|":
         return likely[0]
     for separator in likely:
-        head = list(takewhile(partial(_is_above_rows, separator, probe is bare), lines))
-        if _has_header(head, separator, set(widths[separator]) - {0}):
+        head = list(takewhile(partial(_is_above_rows, separator, rows_are_bare), lines))
+        if _header_fits(head, separator, set(widths[separator]) - {0}):
             return separator
-    best = max(likely, key=rows.__getitem__)
     if "," in likely and not layout.decimal and not layout.from_solver:
         _refuse_decimal_commas(lines, source)
-    return best
+    return max(likely, key=rows.__getitem__)
 
 
 def _clean_width(line: str, separator: str) -> int:
@@ -51,9 +54,9 @@ def _clean_width(line: str, separator: str) -> int:
     if not any(map(is_number, cells)) or (len(cells) == 1 and separator != " "):
         return 0
     # Text in quotes may hold anything.
-    return (
-        0 if any(_RUN_TOGETHER.search(c) and f'"{c}"' not in line for c in others) else len(cells)
-    )
+    if any(_RUN_TOGETHER.search(cell) and f'"{cell}"' not in line for cell in others):
+        return 0
+    return len(cells)
 
 
 def _is_above_rows(separator: str, rows_are_bare: bool, line: str) -> bool:
@@ -62,10 +65,10 @@ def _is_above_rows(separator: str, rows_are_bare: bool, line: str) -> bool:
     return not _clean_width(line, separator)
 
 
-def _has_header(head: list[str], separator: str, widths: set[int]) -> bool:
+def _header_fits(head: list[str], separator: str, widths: set[int]) -> bool:
     above = [
         Line(0, text, split_cells(text, separator), bool(COMMENT.match(text)))
-        for text in head[-5:]
+        for text in head[-_HEADER_LINES:]
         if not NUMBERS_ONLY.fullmatch(text)
     ]
     nearest = [line for line in above if not line.comment][-1:]

@@ -16,14 +16,14 @@ _UNIT = re.compile(r"[(\[][^()\[\]]*[)\]]$")
 _BEYOND_PLAIN = re.compile(r"[^-+.eE0-9\n]")
 
 
-def _loosely(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub(r"[\s_-]", "", name.casefold())
 
 
 _COMPARISONS: list[Callable[[str, str], bool]] = [
     lambda asked, name: asked == name,
-    lambda asked, name: _loosely(asked) == _loosely(name),
-    lambda asked, name: _loosely(asked) == _loosely(_UNIT.sub("", name)),
+    lambda asked, name: _normalised(asked) == _normalised(name),
+    lambda asked, name: _normalised(asked) == _normalised(_UNIT.sub("", name)),
 ]
 
 
@@ -86,7 +86,8 @@ class Table:
             values = cells.copy()
         else:
             values = self._convert(cells, key)
-            for row in np.flatnonzero(np.isinf(values))[:1]:
+            if np.isinf(values).any():
+                row = int(np.isinf(values).argmax())
                 raise self._fault(row, key, f"'{cells[row]}' is too large a number")
         for mark in self.layout.missing_marks():
             if isinstance(mark, float):
@@ -105,7 +106,8 @@ class Table:
     def _convert(self, cells: Sequence[str], key: str | int) -> Array:
         decimal = self.layout.decimal or self._decimal(cells)
         plain = "\n".join(cells)
-        if decimal and {".": ",", ",": "."}[decimal] not in plain:
+        other_mark = "," if decimal == "." else "."
+        if decimal and other_mark not in plain:
             plain = plain.replace(",", ".").replace("D", "E")
             if not _BEYOND_PLAIN.search(plain) and plain.count("\n") == len(cells) - 1:
                 try:
@@ -138,13 +140,12 @@ class Table:
         shown = marks_shown(cells) or self._marks_in_table
         if shown:
             return next(iter(shown)) if len(shown) == 1 else None
-        marked = [cell for cell in cells if "," in cell or "." in cell]
-        commas = any("," in cell for cell in marked)
-        if self.separator != ";":
-            return None if commas else "."
         # Semicolons go with decimal commas. There, 1.250 beside 750 may well be a thousand.
-        whole = any(cell.lstrip("-").isdigit() for cell in cells)
-        return "," if commas else None if marked and whole else "."
+        if any("," in cell for cell in cells):
+            return "," if self.separator == ";" else None
+        if self.separator == ";" and any("." in cell for cell in cells):
+            return None if any(cell.lstrip("-").isdigit() for cell in cells) else "."
+        return "."
 
     @cached_property
     def _marks_in_table(self) -> set[str]:

@@ -23,7 +23,11 @@ _NO_NAMES = EMPTY | {"inf", "infinity"}
 
 
 def text_table(text: str, source: str, layout: TableLayout) -> Table:
-    """The table in a text. The three ways give the same one; they differ only in speed."""
+    """The table in a text. The three ways give the same one; they differ only in speed.
+
+    `any_table` looks at each cell in Python. `plain_table` spares every run's output that cost,
+    and `long_table` spares all but the opening of a long file.
+    """
     return (
         plain_table(text, source, layout)
         or long_table(text, source, layout)
@@ -46,7 +50,7 @@ def plain_table(text: str, source: str, layout: TableLayout) -> Table | None:
     separator = "," if "," in first else "\t" if "\t" in first else " "
     if separator == "," and "." not in first and not header and not layout.from_solver:
         return None
-    if (cells := _numbers(text[top.start(3) :], separator)) is None:
+    if (cells := _load_columns(text[top.start(3) :], separator)) is None:
         return None
     head = [Line(0, line, (), comment=True) for line in comments.split("\n")[:-1]]
     if header:
@@ -73,13 +77,13 @@ def long_table(text: str, source: str, layout: TableLayout) -> Table | None:
     marks = {mark for column in table.cells for mark in marks_shown(column)}
     if marks == {","} and table.separator != "," and "." not in rows:
         rows = rows.replace(",", ".")
-    cells = _numbers(rows, table.separator)
+    cells = _load_columns(rows, table.separator)
     if cells is None or not np.array_equal(cells[:, : len(table.lines)], known):
         return None
     return replace(table, lines=table.lines[0] + np.arange(cells.shape[1]), cells=cells)
 
 
-def _numbers(text: str, separator: str) -> Array | None:
+def _load_columns(text: str, separator: str) -> Array | None:
     """The columns, if every line is a full row of finite numbers."""
     rows = text.rstrip("\n").replace("D", "E").split("\n")
     try:

@@ -13,6 +13,7 @@ from calibrum.tables.table import Table
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 MOST_CELLS = 50_000_000
+"""A sheet is loaded as a full rectangle, so one stray cell far away could exhaust the memory."""
 _SEPARATOR = "|"
 
 
@@ -22,7 +23,7 @@ def read_workbook(path: Path, layout: TableLayout) -> Table:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            names = _wanted(book.sheet_names, layout.sheet, path)
+            names = _sheet_names(book.sheet_names, layout.sheet, path)
             sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except (CalamineError, OSError) as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from None
@@ -43,7 +44,7 @@ def _has_numbers(lines: list[Line]) -> bool:
     return any(is_number(cell) for line in lines for cell in line.cells)
 
 
-def _wanted(names: list[str], sheet: str | int | None, path: Path) -> list[str]:
+def _sheet_names(names: list[str], sheet: str | int | None, path: Path) -> list[str]:
     if sheet is None:
         return names
     if isinstance(sheet, int):
@@ -69,5 +70,5 @@ def _text(cell: object) -> str:
         return str(cell).strip()
     if cell.is_integer():
         return f"{cell:.0f}"
-    sign, digits, exponent = Decimal(repr(cell)).as_tuple()
-    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+    negative, digits, exponent = Decimal(repr(cell)).as_tuple()
+    return f"{'-' if negative else ''}{''.join(map(str, digits))}e{exponent}"
