@@ -38,8 +38,6 @@ class Plan:
 
     inputs: Inputs
     steps: list[list[str]]
-    provided: dict[str, Path]
-    """The source of each copy and link."""
 
 
 class Command(ModelWithCases):
@@ -75,7 +73,7 @@ class Command(ModelWithCases):
     expect: list[str] = Field(default_factory=list)
     """Files, or globs, that a good run leaves beside its outputs."""
 
-    _home: Path | None = PrivateAttr(None)
+    _study_folder: Path | None = PrivateAttr(None)
 
     @field_validator("command", mode="before")
     @classmethod
@@ -92,11 +90,11 @@ class Command(ModelWithCases):
         return steps if all(nested) else steps[0]
 
     @model_validator(mode="after")
-    def _note_home(self, info: ValidationInfo) -> "Command":
-        self._home = self._home or resolve_path("", info)
+    def _check_sources(self, info: ValidationInfo) -> "Command":
+        self._study_folder = self._study_folder or resolve_path("", info)
         names = [source.resolve().name for source in [*self.files, *self.links]]
         for source in filter(None, [self.contents, *self.files, *self.links]):
-            if self._home.resolve().is_relative_to(source.resolve()):
+            if self._study_folder.resolve().is_relative_to(source.resolve()):
                 raise InputError(
                     f"{source} holds the study itself, so every edit or result there would count "
                     "as a new solver. List the solver's own files, or move them to a sub-folder"
@@ -110,8 +108,7 @@ class Command(ModelWithCases):
         inside = sorted(self.contents.iterdir()) if self.contents else []
         links = {source.name: source for source in self.links}
         copies = {s.name: s for s in [*inside, *self.files] if s.name not in links}
-        filled = {name: from_file(source) for name, source in self.templates.items()}
-        return Inputs(copies, links, filled)
+        return Inputs(copies, links, self._load_templates())
 
     def steps(self) -> list[list[str]]:
         """The commands, with their template fields not yet filled in."""
@@ -128,7 +125,8 @@ class Command(ModelWithCases):
         """Raise `InputError` unless the solver takes just these parameters and case values."""
         used = self.used_templates()
         for template in used:
-            for name in sorted(template.names - {*names, *HELPERS}):
+            if unknown := template.names - {*names, *HELPERS}:
+                name = min(unknown)
                 hint = suggest(name, names)
                 raise InputError(f"{template.label}: '{name}' is not a parameter; {hint}")
         for name in names:
@@ -159,10 +157,8 @@ class Command(ModelWithCases):
 
     def setup(self) -> Plan:
         inputs = self.inputs()
-        provided = {**inputs.copies, **inputs.links}
-        present = provided | dict.fromkeys(inputs.templates, Path())
-        steps = [programs.locate(step, present, self._home or Path.cwd()) for step in self.steps()]
-        return Plan(inputs, steps, provided)
+        folder = self._study_folder or Path.cwd()
+        return Plan(inputs, [programs.locate(step, inputs, folder) for step in self.steps()])
 
     def check(self, parameters: Mapping[str, tuple[int, ...]]) -> None:
         plan = self.setup()
@@ -172,9 +168,9 @@ class Command(ModelWithCases):
             raise InputError("model.outputs is empty; add a table such as [model.outputs.head]")
         if not all(-len(plan.steps) <= index < len(plan.steps) for index in self.parallel_steps):
             raise InputError(f"model.parallel_steps: there are only {len(plan.steps)} commands")
-        programs.require_script(plan.steps[0], {**plan.provided, **plan.inputs.templates})
+        programs.require_script(plan.steps[0], plan.inputs)
         for index, (program, *_) in enumerate(plan.steps):
-            file = self._program(program, plan)
+            file = programs.program_file(program, plan.inputs, self.env)
             # A template, or an earlier command, may be what makes the program.
             made = "{{" in program or program.removeprefix("./") in plan.inputs.templates
             if not made and (file or index == 0 or not program.startswith("./")):
@@ -188,11 +184,12 @@ class Command(ModelWithCases):
         apart = {*self.incidental, *self.readers, "files", "contents", "links", "templates"}
         parts = {name: value for name, value in self if name not in apart and value}
         parts["command"] = self.steps()
-        files = dict(plan.provided)
+        files = plan.inputs.sources
         for step in plan.steps:
             scripts = [Path(step[index]) for index in programs.code_words(step)[1:]]
             files |= {s.name: s for s in scripts if s.is_absolute() and s.is_file()}
-            if (program := self._program(step[0], plan)) and self.version:
+            program = programs.program_file(step[0], plan.inputs, self.env)
+            if program and self.version:
                 files = {name: file for name, file in files.items() if file != program}
             elif program and os.access(program, os.R_OK):
                 files[program.name] = program
@@ -202,11 +199,11 @@ class Command(ModelWithCases):
         return parts | {f"template {n}": given for n, given in (texts | self.templates).items()}
 
     def reads_at_start(self, file: Path) -> bool:
-        copied = filter(None, [self.contents, *self.files])
-        return file in self.templates.values() or (
-            any(map(file.is_relative_to, copied))
-            and not (self.cases or any(map(file.is_relative_to, self.links)))
-        )
+        if file in self.templates.values():
+            return True
+        if self.cases or any(map(file.is_relative_to, self.links)):
+            return False
+        return any(map(file.is_relative_to, filter(None, [self.contents, *self.files])))
 
     def reading(self) -> Any:
         return {name: getattr(self, name) for name in self.readers}
@@ -215,27 +212,28 @@ class Command(ModelWithCases):
         return self.per_case(self.needed_files(), "/")
 
     def run(self, values: Values, context: RunContext) -> Mapping[str, Any]:
-        self.each_case(self._solve, values, context)
+        self.each_case(self._run_case, values, context)
         return self.read(values, context)
 
     def read(self, values: Values, context: RunContext) -> Mapping[str, Any]:
-        return self.each_case(self._judge, values, context)
+        return self.each_case(self._read_case, values, context)
 
-    def _program(self, program: str, plan: Plan) -> Path | None:
-        search = self.env.get("PATH")
-        return programs.program_file(
-            program, plan.provided, None if search is None else str(search)
-        )
+    def _load_templates(self) -> Mapping[str, Template]:
+        return {name: from_file(source) for name, source in self.templates.items()}
 
-    def _solve(self, values: Values, context: RunContext) -> None:
+    def _run_env(self) -> Mapping[str, object]:
+        """The variables that a run adds to its environment. Only `env` is part of the identity."""
+        return self.env
+
+    def _run_case(self, values: Values, context: RunContext) -> None:
         folder, plan = context.folder, context.state
         plan.inputs.write(values, folder)
         self.prepare(values, folder)
         # An output that came with the input files would hide a solver that wrote nothing.
-        stale = [path for reader in self.outputs.values() for path in _present(reader, folder)]
+        stale = [path for reader in self.outputs.values() for path in _existing(reader, folder)]
         for path in stale:
             os.utime(path, ns=(0, 0))
-        env = {name: fill(str(text), values) for name, text in self.env.items()}
+        env = {name: fill(str(text), values) for name, text in self._run_env().items()}
         parallel = {index % len(plan.steps) for index in self.parallel_steps}
         for index, step in enumerate(plan.steps):
             words = [fill(word, values) for word in step]
@@ -252,20 +250,19 @@ class Command(ModelWithCases):
                     f"{path.name} is stale: it came with the input, and was not written"
                 )
 
-    def _judge(self, values: Values, context: RunContext) -> Outputs:
+    def _read_case(self, values: Values, context: RunContext) -> Outputs:
         folder = Path(context.location)
         try:
-            self._verify(folder)
+            self._check_finished(folder)
             return self.collect(values, folder)
         except InputError:
             raise
+        except RunFailed as error:
+            raise OutputError(str(error)) from error
         except Exception as error:
-            known = isinstance(error, RunFailed)
-            raise OutputError(
-                str(error) if known else f"{type(error).__name__}: {error}"
-            ) from error
+            raise OutputError(f"{type(error).__name__}: {error}") from error
 
-    def _verify(self, folder: Path) -> None:
+    def _check_finished(self, folder: Path) -> None:
         for pattern in self.expect:
             if not any(folder.glob(pattern)):
                 raise RunFailed(f"the solver left no {pattern}")
@@ -293,10 +290,7 @@ def _find_line(log: Path, pattern: re.Pattern[str]) -> str | None:
             before = block[block.rfind("\n", 0, -_LOG_OVERLAP) + 1 :]
 
 
-def _present(reader: Reader, folder: Path) -> list[Path]:
-    literal = not set(reader.file) & set("*?[")
-    return (
-        []
-        if literal and not os.access(f"{folder}/{reader.file}", os.F_OK)
-        else reader.files(folder)
-    )
+def _existing(reader: Reader, folder: Path) -> list[Path]:
+    """The reader's files that exist. A plain name that is absent needs no search."""
+    is_glob = any(sign in reader.file for sign in "*?[")
+    return reader.files(folder) if is_glob or os.access(f"{folder}/{reader.file}", os.F_OK) else []

@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from calibrum import InputError, Values
@@ -15,20 +15,28 @@ from calibrum_adapters.templates import Template
 class Inputs:
     """Each key is a path relative to the run's folder."""
 
-    copies: Mapping[str, Path] = field(default_factory=dict)
-    links: Mapping[str, Path] = field(default_factory=dict)
-    templates: Mapping[str, Template] = field(default_factory=dict)
+    copies: Mapping[str, Path]
+    links: Mapping[str, Path]
+    templates: Mapping[str, Template]
     folders: Sequence[str] = ()
     """Empty folders that the solver expects."""
+
+    @property
+    def sources(self) -> dict[str, Path]:
+        """The source of each copy and link."""
+        return {**self.copies, **self.links}
+
+    def provides(self, path: str) -> bool:
+        """Whether a path is a copy, link or template, or lies inside one."""
+        return any(map(PurePath(path).is_relative_to, [*self.sources, *self.templates]))
 
     def check(self, written: Sequence[str]) -> None:
         """Refuse whatever would have runs share a file. The solver writes the `written` ones."""
         for name in [*self.templates, *self.copies, *written]:
-            path = PurePath(name)
-            if path.is_absolute() or ".." in path.parts:
+            if is_outside(name):
                 raise InputError(f"'{name}' is outside the run's folder, so runs would share it")
             for link in self.links:
-                if path.is_relative_to(link):
+                if PurePath(name).is_relative_to(link):
                     raise InputError(
                         f"'{name}' would be written through the link '{link}', which all runs "
                         f"share; list '{link}' under `files`"
@@ -38,17 +46,22 @@ class Inputs:
         for name in self.folders:
             (folder / name).mkdir(parents=True, exist_ok=True)
         for name, source in self.copies.items():
-            _copy(source, _place(folder, name))
+            _copy(source, _target(folder, name))
         for name, source in self.links.items():
-            _place(folder, name).symlink_to(source)
+            _target(folder, name).symlink_to(source)
         for name, template in self.templates.items():
             text = template.render(values)
-            (target := _place(folder, name)).write_bytes(text.encode(errors="surrogateescape"))
+            (target := _target(folder, name)).write_bytes(text.encode(errors="surrogateescape"))
             if text.startswith("#!"):
                 target.chmod(0o755)
 
 
-def _place(folder: Path, name: str) -> Path:
+def is_outside(path: str) -> bool:
+    """Whether a path leads out of the folder that it starts from."""
+    return path.startswith("/") or ".." in PurePath(path).parts
+
+
+def _target(folder: Path, name: str) -> Path:
     target = folder / name
     if "/" in name:
         target.parent.mkdir(parents=True, exist_ok=True)

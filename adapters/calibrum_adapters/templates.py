@@ -17,7 +17,7 @@ HELPERS: dict[str, Any] = {name: getattr(math, name) for name in _FUNCTIONS}
 HELPERS |= {"abs": abs, "min": min, "max": max, "range": range}
 
 
-def _plain(value: Any) -> Any:
+def _as_written(value: Any) -> Any:
     """A vector is written as its numbers with spaces between, and a matrix as rows of those."""
     if isinstance(value, np.ndarray):
         rows = np.atleast_2d(value).reshape(-1, value.shape[-1] if value.ndim else 1).tolist()
@@ -32,14 +32,14 @@ class Template:
 
     def __init__(self, text: str, label: str) -> None:
         self.text, self.label = text, label
-        # No comments: `{#` begins none in a shell script or a Fortran format.
+        # Jinja's comment marks are changed, since `{#` occurs in shell scripts.
         environment = jinja2.Environment(
             undefined=jinja2.StrictUndefined,
             keep_trailing_newline=True,
             newline_sequence="\r\n" if "\r\n" in text else "\n",
             comment_start_string="{##",
             comment_end_string="##}",
-            finalize=_plain,
+            finalize=_as_written,
         )
         environment.globals.clear()
         try:

@@ -11,9 +11,10 @@ import numpy as np
 from pydantic import Field, PrivateAttr, field_validator
 
 from calibrum import LOG, InputError, RunFailed, StudyPath, Values
-from calibrum_adapters.codes.case import Case, Slot
+from calibrum_adapters.codes.case_folder import CaseFolder, Slot
 from calibrum_adapters.command import Command
 from calibrum_adapters.inputs import Inputs
+from calibrum_adapters.scalars import labels, scalars
 from calibrum_adapters.templates import Template, from_word
 
 
@@ -30,7 +31,8 @@ class CaseCommand(Command):
     """The default kind of reader for the files that match each glob."""
     links_inputs: ClassVar[bool] = True
     """False if the code may write to a file that it reads, so that runs need copies."""
-    incidental: ClassVar[frozenset[str]] = Command.incidental | {"case"}  # its files count instead
+    incidental: ClassVar[frozenset[str]] = Command.incidental | {"case"}
+    """The case's files count, and its path does not."""
 
     case: StudyPath
     """The folder in which you run the solver by hand. Nothing in it is changed."""
@@ -38,10 +40,10 @@ class CaseCommand(Command):
     """Further numbers to change, by name or as "file:name". Each gets a constant, or an expression
     in the parameters such as "2 * vs"."""
 
-    _case: Case = PrivateAttr()
+    _case: CaseFolder = PrivateAttr()
 
     @abstractmethod
-    def scan(self, case: Case) -> None:
+    def scan(self, case: CaseFolder) -> None:
         """Record the case's input files and their slots."""
 
     @abstractmethod
@@ -62,22 +64,17 @@ class CaseCommand(Command):
         return {n: with_kind(r) for n, r in given.items()} if isinstance(given, Mapping) else given
 
     def inputs(self) -> Inputs:
-        own, case = super().inputs(), Case(self.case)
+        own, case = super().inputs(), CaseFolder(self.case)
         if not self.case.is_dir():
             raise InputError(f"model.case: {self.case} is not a folder")
         self.scan(case)
-        given = [*own.copies, *own.links, *own.templates]
-
-        def is_given(name: str) -> bool:
-            return any(PurePath(name).is_relative_to(other) for other in given)
-
         for name, file in case.missing.items():
-            if not is_given(name):
+            if not own.provides(name):
                 raise InputError(f"{self.case / file} names {name}, which does not exist")
-        for file in filter(is_given, case.texts):
-            case.forget(file)
+        for file in filter(own.provides, case.texts):
+            case.leave_unedited(file)
         self._case = case
-        files = {name: source for name, source in case.files.items() if not is_given(name)}
+        files = {name: source for name, source in case.files.items() if not own.provides(name)}
         own = replace(own, folders=case.output_folders)
         if self.links_inputs:
             return replace(own, links={**own.links, **files})
@@ -99,10 +96,10 @@ class CaseCommand(Command):
         chosen = self._expressions()
         used = {name for template in self.used_templates() for name in template.names}
         for name in [name for name in values if name not in used]:
-            for key in _elements(name, values[name]):
+            for key in labels(name, np.shape(values[name])):
                 if (slot := self._case.slot(key)) in chosen:
                     raise InputError(f"model.set overrides the parameter '{name}' in {slot}")
-        self._by_name(values, chosen)
+        self._by_name(values, chosen)  # This refuses a name that is in several files.
 
     def used_templates(self) -> list[Template]:
         return [*super().used_templates(), *self._expressions().values()]
@@ -118,7 +115,7 @@ class CaseCommand(Command):
         chosen = self._expressions()
         numbers = self._by_name(values, chosen) | {s: t.render(values) for s, t in chosen.items()}
         for file, text in self._case.edited(numbers).items():
-            (folder / file).unlink()  # it may be a link to the user's own file
+            (folder / file).unlink()  # It may be a link to the user's own file.
             (folder / file).write_text(text, "utf-8", "surrogateescape")
 
     def diagnose(self, folder: Path) -> None:
@@ -135,23 +132,15 @@ class CaseCommand(Command):
 
     def _by_name(self, values: Values, chosen: Mapping[Slot, object]) -> dict[Slot, str]:
         """The values that bear the name of a slot, unless `set` says where that name goes."""
-        barred = {*chosen, *self._case.idle}
+        excluded = {*chosen, *self._case.ignored}
         return {
             self._case.slot(key): str(number)
-            for name, value in values.items()
-            for key, number in _elements(name, value).items()
-            if key in self._case.slots and barred.isdisjoint(self._case.slots[key])
+            for key, number in scalars(values)
+            if key in self._case.slots and excluded.isdisjoint(self._case.slots[key])
         }
 
 
-def _elements(name: str, value: Any) -> dict[str, Any]:
-    """A vector stands for name_1, name_2, ..."""
-    if np.ndim(value) == 0:
-        return {name: value}
-    return {f"{name}_{index}": one for index, one in enumerate(np.ravel(value).tolist(), 1)}
-
-
-def last_words(log: str) -> str:
+def early_stop_reason(log: str) -> str:
     """The reason to give when a code stopped early for no cause that its adapter knows."""
     lines = [line for line in log.splitlines() if line.strip() and not line.startswith("Note:")]
     return f"it stopped early, after: {lines[-1]}" if lines else "it stopped and printed nothing"

@@ -4,12 +4,12 @@ import re
 from typing import ClassVar
 
 from calibrum import InputError
-from calibrum_adapters.codes.case import Case
-from calibrum_adapters.codes.case_command import CaseCommand, last_words
+from calibrum_adapters.codes.case_command import CaseCommand, early_stop_reason
+from calibrum_adapters.codes.case_folder import CaseFolder
 
 SETTING = re.compile(r"^(?P<value>[^#\n]*?)=:[ \t]*(?P<name>\w+)", re.MULTILINE)
 QUOTED = re.compile(r"^[ \t]*'([^'\n]+)'(.*=:)?", re.MULTILINE)
-COMPLAINT = re.compile(r"^.*(?:error|must provide|missing|too many|received signal).*", re.I | re.M)
+ERROR = re.compile(r"^.*(?:error|must provide|missing|too many|received signal).*", re.I | re.M)
 
 
 class GeoClaw(CaseCommand):
@@ -19,7 +19,7 @@ class GeoClaw(CaseCommand):
     programs: ClassVar[list[list[str]]] = [["xgeoclaw"]]
     reader_kinds: ClassVar[dict[str, str]] = {"gauge*.txt": "clawpack-gauge"}
 
-    def scan(self, case: Case) -> None:
+    def scan(self, case: CaseFolder) -> None:
         if not (case.folder / "claw.data").is_file():
             raise InputError(f"model.case: {case.folder} has no claw.data; run `make .data` there")
         for file in sorted(path.name for path in case.folder.glob("[!.]*.data")):
@@ -34,7 +34,7 @@ class GeoClaw(CaseCommand):
         if not ended:
             if "SOLUTION ERROR" in log and (when := re.search(r"mx,my,t:.* (\S+)", log)):
                 return f"the solution became NaN at t = {when[1]}"
-            return found[0] if (found := COMPLAINT.search(log)) else last_words(log)
+            return found[0] if (found := ERROR.search(log)) else early_stop_reason(log)
         # D-Claw's mom_autostop also ends a run by setting the step count to its limit.
         if "Computation halted" in log and "Momentum reached zero" not in log:
             return f"it used all of steps_max by t = {ended[1]}, before the final time"

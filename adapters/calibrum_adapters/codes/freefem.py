@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from calibrum import Reader, RunFailed, Series, parse_number
-from calibrum_adapters.codes.case import NUMBER, Case, Span, numbers_in
 from calibrum_adapters.codes.case_command import CaseCommand
+from calibrum_adapters.codes.case_folder import NUMBER, CaseFolder, Span, numbers_in
 
 STRING_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|//.*|/\*[\s\S]*?\*/')
 INPUT = re.compile(
@@ -39,7 +39,7 @@ class FreeFem(CaseCommand):
     script: str
     """The script to run, relative to `case`."""
 
-    def scan(self, case: Case) -> None:
+    def scan(self, case: CaseFolder) -> None:
         scripts, overwritten = [self.script], dict[str, str]()
         for file in scripts:
             text = STRING_OR_COMMENT.sub(_blank_comment, case.read(file))
@@ -52,7 +52,7 @@ class FreeFem(CaseCommand):
             overwritten |= {"".join(names): file for names in ASSIGNED.findall(text)}
         for key, slots in case.slots.items():
             if where := overwritten.get(key) or overwritten.get(re.sub(r"_\d+$", "", key)):
-                case.idle |= dict.fromkeys(slots, f"{where} assigns it another value")
+                case.ignored |= dict.fromkeys(slots, f"{where} assigns it another value")
 
     def steps(self) -> list[list[str]]:
         return super().steps() if self.command else [[*super().steps()[0], self.script]]

@@ -22,7 +22,7 @@ class ObservationReader(TextReader):
 
     def parse(self, path: Path) -> Series:
         series = super().parse(path)
-        return Series(_wet(series.values, path), series.along)
+        return Series(_refuse_dry(series.values, path), series.along)
 
 
 class HeadReader(Reader):
@@ -39,17 +39,22 @@ class HeadReader(Reader):
         times = records["clock"][:, 1]
         if self.cell is None:
             field = records["head"][times == times[-1]].ravel()
-            return Series(_wet(field[field < NO_VALUE], path))
-        layer, row, column = {1: [1, 1, *self.cell], 2: [self.cell[0], 1, self.cell[-1]]}.get(
-            len(self.cell), self.cell[:3]
-        )
+            return Series(_refuse_dry(field[field < NO_VALUE], path))
+        match self.cell:
+            case [column]:
+                layer, row = 1, 1
+            case [layer, column]:
+                row = 1
+            case _:
+                layer, row, column = self.cell[:3]
         chosen, (rows, columns) = records["layer"] == layer, records["head"].shape[1:]
         if not chosen.any() or row > rows or column > columns:
             raise RunFailed(
                 f"{path.name} has no cell {self.cell}: it has {records['layer'].max()} layers, "
                 f"{rows} rows and {columns} columns"
             )
-        return Series(_wet(records["head"][chosen, row - 1, column - 1], path), times[chosen])
+        history = records["head"][chosen, row - 1, column - 1]
+        return Series(_refuse_dry(history, path), times[chosen])
 
 
 def _records(path: Path) -> Array:
@@ -65,7 +70,7 @@ def _records(path: Path) -> Array:
     return records
 
 
-def _wet(heads: Array, path: Path) -> Array:
+def _refuse_dry(heads: Array, path: Path) -> Array:
     if count := np.count_nonzero(np.abs(heads) >= NO_VALUE):
         raise RunFailed(f"{path.name}: {count} of {heads.size} values are of dry or inactive cells")
     return np.array(heads)

@@ -7,12 +7,14 @@ from pathlib import PurePosixPath
 from typing import ClassVar
 
 from calibrum import InputError
-from calibrum_adapters.codes.case import NUMBER, Case, Slot, Span, is_outside
-from calibrum_adapters.codes.case_command import CaseCommand, last_words
+from calibrum_adapters.codes.case_command import CaseCommand, early_stop_reason
+from calibrum_adapters.codes.case_folder import NUMBER, CaseFolder, Slot, Span
+from calibrum_adapters.inputs import is_outside
 
 FLAGS = re.IGNORECASE | re.MULTILINE
 PATH = r"""(?:'([^'\n]+)'|"([^"\n]+)"|(\S+))"""
 KEYWORD_LINE = re.compile(r"^[ \t]*[a-z][^#!\n]*", FLAGS)
+"""Leaves out comments and rows of numbers."""
 NAME_FILE = re.compile(r"^[ \t]*BEGIN[ \t]+(?:MODELS|PACKAGES)\b", FLAGS)
 LISTED = re.compile(rf"^[ \t]*[\w-]+6[ \t]+(?:FILEIN[ \t]+)?{PATH}", FLAGS)
 SUBPACKAGE = re.compile(rf"6[ \t]+FILEIN[ \t]+{PATH}", FLAGS)
@@ -38,11 +40,11 @@ class Modflow6(CaseCommand):
         "*.ucn": "modflow6-heads",
     }
 
-    def scan(self, case: Case) -> None:
+    def scan(self, case: CaseFolder) -> None:
         packages = ["mfsim.nam"]
         for file in packages:
             text = case.read(file)
-            lines = list(KEYWORD_LINE.finditer(text))  # without comments and rows of numbers
+            lines = list(KEYWORD_LINE.finditer(text))
             is_name_file = any(_search(NAME_FILE, lines))
             for span in _paths(LISTED if is_name_file else SUBPACKAGE, lines):
                 if (found := case.follow(file, span)) and found not in packages:
@@ -65,7 +67,7 @@ class Modflow6(CaseCommand):
             return found[0]
         if found := re.search(r"ERROR REPORT:\s+(?:1\.)?(.+?)(?:\n\s*\n|\Z)", log, re.DOTALL):
             return found[1]
-        return None if "Normal termination" in log else last_words(log)
+        return None if "Normal termination" in log else early_stop_reason(log)
 
 
 def _search(pattern: re.Pattern[str], lines: list[re.Match[str]]) -> Iterator[re.Match[str]]:

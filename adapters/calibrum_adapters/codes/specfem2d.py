@@ -6,8 +6,8 @@ from itertools import islice
 from typing import ClassVar
 
 from calibrum import InputError
-from calibrum_adapters.codes.case import Case, Slot, numbers_in
-from calibrum_adapters.codes.case_command import CaseCommand, last_words
+from calibrum_adapters.codes.case_command import CaseCommand, early_stop_reason
+from calibrum_adapters.codes.case_folder import CaseFolder, Slot, numbers_in
 from calibrum_adapters.codes.seismograms import STATIONS
 
 PAR_FILE, SOURCE = "DATA/Par_file", "DATA/SOURCE"
@@ -33,7 +33,7 @@ class Specfem2D(CaseCommand):
     reader_kinds: ClassVar[dict[str, str]] = {"*.sem?": "specfem2d-seismogram"}
     links_inputs: ClassVar[bool] = False
 
-    def scan(self, case: Case) -> None:
+    def scan(self, case: CaseFolder) -> None:
         for file in (PAR_FILE, SOURCE):
             text = case.read(file)
             case.add_settings(file, SETTING)
@@ -43,15 +43,16 @@ class Specfem2D(CaseCommand):
         settings = _settings(case)
         if _is_on(settings, "use_existing_STATIONS"):
             case.read(STATIONS)
-        if overruled := (model := settings.get("MODEL", "default")) != "default":
+        model = settings.get("MODEL", "default")
+        if model != "default":
             case.files |= {f"DATA/{path.name}": path for path in case.folder.glob("DATA/proc*")}
-        lossy = any(_is_on(settings, key) for key in settings if key.startswith("ATTENUATION_"))
+        damped = any(_is_on(settings, key) for key in settings if key.startswith("ATTENUATION_"))
         for slot in _materials(case.texts[PAR_FILE]):
             case.add(slot)
-            if overruled:
-                case.idle[slot] = f"MODEL = {model} overrules the table of materials"
-            elif slot.name.startswith("Q") and not lossy:
-                case.idle[slot] = "every ATTENUATION switch is off"
+            if model != "default":
+                case.ignored[slot] = f"MODEL = {model} overrules the table of materials"
+            elif slot.name.startswith("Q") and not damped:
+                case.ignored[slot] = "every ATTENUATION switch is off"
         case.output_folders.append("OUTPUT_FILES")
 
     def check(self, parameters: Mapping[str, tuple[int, ...]]) -> None:
@@ -69,11 +70,11 @@ class Specfem2D(CaseCommand):
             return f"{reason} Is DT small enough to be stable?" if "SIGFPE" in reason else reason
         # The solver prints this banner as it starts, and again once its output is written.
         if "Specfem 2-D Solver" in log and log.count("Program SPECFEM2D:") < 2:
-            return last_words(log)
+            return early_stop_reason(log)
         return None
 
 
-def _settings(case: Case) -> dict[str, str]:
+def _settings(case: CaseFolder) -> dict[str, str]:
     return dict(SETTING.findall(case.texts[PAR_FILE]))
 
 

@@ -4,24 +4,15 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from calibrum import (
-    InputError,
-    Outputs,
-    RunContext,
-    RunFailed,
-    Series,
-    Values,
-    read_text,
-)
+from calibrum import InputError, Outputs, RunFailed, Series, Values, read_text
 from calibrum_adapters.command import Command
-from calibrum_adapters.protocols.scalars import labels, number_in, scalars
+from calibrum_adapters.scalars import labels, number_in, scalars
 
 _APREPRO_TAGS = {
     "variables": "DAKOTA_VARS",
@@ -58,8 +49,8 @@ class Dakota(Command):
         return [[*step, *files] for step in super().steps()]
 
     def check_names(self, names: list[str]) -> None:
-        for name in self.state.keys() & names:
-            raise InputError(f"model.state: '{name}' is also a parameter")
+        if shared := self.state.keys() & names:
+            raise InputError(f"model.state: '{min(shared)}' is also a parameter")
 
     def output_names(self) -> list[str]:
         return self.per_case([*self.responses, *self.outputs], ".")
@@ -67,7 +58,7 @@ class Dakota(Command):
     def identity(self) -> dict[str, Any]:
         """The study's folder is on the driver's PATH, so the programs that it names there count."""
         parts = super().identity()
-        beside = [] if self.version or not self._home else self._home.iterdir()
+        beside = [] if self.version or not self._study_folder else self._study_folder.iterdir()
         programs = {f.name: f for f in beside if f.is_file() and os.access(f, os.X_OK)}
         scripts = [part for part in parts.values() if isinstance(part, Path)]
         for script in scripts:
@@ -75,14 +66,13 @@ class Dakota(Command):
                 scripts.append(parts.setdefault(f"file {name}", programs.pop(name)))
         return parts
 
-    def run(self, values: Values, context: RunContext) -> Mapping[str, Any]:
-        # Set here, so that the caller's PATH is no part of the solver's identity.
-        environment = {
+    def _run_env(self) -> dict[str, object]:
+        return {
             "DAKOTA_PARAMETERS_FILE": self.parameters_file,
             "DAKOTA_RESULTS_FILE": self.results_file,
-            "PATH": os.pathsep.join([".", str(self._home), *os.get_exec_path()]),
+            "PATH": os.pathsep.join([".", str(self._study_folder), *os.get_exec_path()]),
+            **self.env,
         }
-        return Command.run(self.model_copy(update={"env": environment | self.env}), values, context)
 
     def prepare(self, values: Values, folder: Path) -> None:
         (folder / self.results_file).unlink(missing_ok=True)
@@ -144,7 +134,7 @@ class Dakota(Command):
     def _shapes(self) -> dict[str, tuple[int, ...]]:
         if isinstance(self.responses, list):
             return dict.fromkeys(self.responses, ())
-        return {name: (length,) * (length > 1) for name, length in self.responses.items()}
+        return {name: (length,) if length > 1 else () for name, length in self.responses.items()}
 
     def _labels(self) -> list[str]:
         return [label for name, shape in self._shapes().items() for label in labels(name, shape)]
@@ -152,7 +142,7 @@ class Dakota(Command):
     def _line(self, tag: str, value: float | str) -> str:
         text = str(value)
         if isinstance(value, float):
-            # Dakota's 16 digits, or the 17 that it takes to keep the value.
+            # Dakota writes 16 digits. A 17th is added where it is needed to keep the value.
             text = f"{value:.15e}" if float(f"{value:.15e}") == value else f"{value:.16e}"
         if self.format == "standard":
             return f"{text:>43} {tag}\n"

@@ -1,26 +1,23 @@
 """A model that was set up for PEST."""
 
 import re
-from dataclasses import replace
 
 from calibrum import InputError, suggest
 from calibrum_adapters.command import Command
-from calibrum_adapters.inputs import Inputs
 from calibrum_adapters.protocols.pest_templates import PestTemplate
 
 
 class Pest(Command):
     """Runs a program whose `templates` are PEST's .tpl files. Outputs may name .ins files."""
 
-    def inputs(self) -> Inputs:
+    def _load_templates(self) -> dict[str, PestTemplate]:
         templates = {name: PestTemplate(path) for name, path in self.templates.items()}
         # A parameter has one value everywhere, so its narrowest field sets its digits.
         fields = [field for template in templates.values() for field in template.fields]
         narrowest = {field.name: field for field in sorted(fields, key=lambda f: -f.width)}
         for template in templates.values():
             template.narrowest = narrowest
-        without = self.model_copy(update={"templates": {}})
-        return replace(Command.inputs(without), templates=templates)
+        return templates
 
     def check_names(self, names: list[str]) -> None:
         unused = {name.lower(): name for name in names}
@@ -34,5 +31,6 @@ class Pest(Command):
                     hint = suggest(field.name, names)
                     raise InputError(f"{field.place}: '{field.name}' is not a parameter; {hint}")
                 unused.pop(name, None)
-        for name in unused.values():
+        if unused:
+            name = next(iter(unused.values()))
             raise InputError(f"the solver never receives '{name}': no template has a field for it")

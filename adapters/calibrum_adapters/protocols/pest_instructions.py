@@ -18,15 +18,15 @@ from calibrum import (
     suggest,
 )
 from calibrum_adapters.protocols.pest_templates import read_marked
-from calibrum_adapters.protocols.scalars import number_in
+from calibrum_adapters.scalars import number_in
 
 _GRAMMAR = {
     "lines": r"l(?P<first>0*[1-9]\d*)",
     "tab": r"t(?P<first>\d+)",
-    "space": r"w",
-    "free": r"!(?P<name>[^!]+)!",
+    "whitespace": r"w",
+    "non-fixed": r"!(?P<name>[^!]+)!",
     "fixed": r"\[(?P<name>[^]]+)\](?P<first>0*[1-9]\d*):(?P<last>\d+)",
-    "loose": r"\((?P<name>.+)\)(?P<first>0*[1-9]\d*):(?P<last>\d+)",
+    "semi-fixed": r"\((?P<name>.+)\)(?P<first>0*[1-9]\d*):(?P<last>\d+)",
 }
 _TO_NEXT_WORD = re.compile(r"\S*\s+(?=\S)|[^,]*,")
 _WORD = re.compile(r"[^\s,]+")
@@ -42,10 +42,10 @@ class Instruction(NamedTuple):
 
     @property
     def observes(self) -> bool:
-        return self.kind in ("free", "fixed", "loose") and self.text != "dum"
+        return self.kind in ("non-fixed", "fixed", "semi-fixed") and self.text != "dum"
 
 
-Program = dict[int, list[Instruction]]
+InstructionLines = dict[int, list[Instruction]]
 """The instructions, by the line of the instruction file on which they start."""
 
 
@@ -59,14 +59,14 @@ class InstructionReader(Reader):
     names_from: StudyPath | None = None
     """A table with a column that names them, such as the observation file."""
 
-    _program: Program = PrivateAttr()
+    _lines: InstructionLines = PrivateAttr()
     _kept: list[str] = PrivateAttr()
 
     @model_validator(mode="after")
     def _load(self) -> Self:
-        self._program = parse_instructions(self.instructions)
+        self._lines = parse_instructions(self.instructions)
         known = {
-            item.text: None for items in self._program.values() for item in items if item.observes
+            item.text: None for items in self._lines.values() for item in items if item.observes
         }
         wanted = [self.names] if isinstance(self.names, str) else self.names
         if self.names_from:
@@ -86,7 +86,7 @@ class InstructionReader(Reader):
     def parse(self, path: Path) -> Series:
         cursor = _Cursor([line.decode("latin-1") for line in path.read_bytes().splitlines()])
         found: dict[str, float] = {}
-        for number, items in self._program.items():
+        for number, items in self._lines.items():
             try:
                 cursor.follow(items, found)
             except RunFailed as error:
@@ -99,31 +99,32 @@ class InstructionReader(Reader):
         return Series(values if len(values) > 1 else values[0])
 
 
-def parse_instructions(path: Path) -> Program:
+def parse_instructions(path: Path) -> InstructionLines:
     """Read an instruction file, or raise `InputError` naming the line at fault."""
     marker, lines = read_marked(path, ("pif", "jif"))
     escaped = re.escape(marker)
     tokens = re.compile(rf"{escaped}([^{escaped}]+){escaped}|([^\s{escaped}]+|{escaped})")
-    program: Program = {}
+    parsed: InstructionLines = {}
     seen: set[str] = set()
     for number, line in enumerate(lines, 2):
-        continued = bool(program) and line.lstrip().startswith("&")
+        continued = bool(parsed) and line.lstrip().startswith("&")
         items = []
-        for text, word in tokens.findall(line.strip()[continued:]):
+        for text, word in tokens.findall(line.strip()[1:] if continued else line.strip()):
             item = Instruction("marker", text) if text else _instruction(word.lower())
             if item is None:
                 raise InputError(f"{path}, line {number}: '{word:.60}' is not an instruction")
-            if item.observes and item.text in seen:
-                raise InputError(f"{path}, line {number}: '{item.text}' is read twice")
-            seen.update([item.text] * item.observes)
+            if item.observes:
+                if item.text in seen:
+                    raise InputError(f"{path}, line {number}: '{item.text}' is read twice")
+                seen.add(item.text)
             items.append(item)
         if continued:
-            program[next(reversed(program))] += items
+            parsed[next(reversed(parsed))] += items
         elif items and items[0].kind not in ("marker", "lines"):
             raise InputError(f"{path}, line {number}: a line must start with a marker or with lN")
         elif items:
-            program[number] = items
-    return program
+            parsed[number] = items
+    return parsed
 
 
 def _instruction(word: str) -> Instruction | None:
@@ -150,11 +151,11 @@ class _Cursor:
         kind = "marker"
         for item, after in zip_longest(items[start:], items[start + 1 :]):
             before, kind, name = kind, item.kind, item.text
-            if kind == "free":
+            if kind == "non-fixed":
                 ending = after.text if after and after.kind == "marker" else ""
-                text = self._free(_NEXT_WORD if before == "marker" else _NEXT_CELL, ending)
-            elif kind in ("fixed", "loose"):
-                text = self._placed(item)
+                text = self._next_word(_NEXT_WORD if before == "marker" else _NEXT_CELL, ending)
+            elif kind in ("fixed", "semi-fixed"):
+                text = self._in_columns(item)
             else:
                 self._move(item)
                 continue
@@ -184,7 +185,7 @@ class _Cursor:
             self.row, self.column = self.row + item.first, 0
         elif item.kind == "tab":
             self.column = item.first
-        elif item.kind == "space":
+        elif item.kind == "whitespace":
             if not (match := _TO_NEXT_WORD.match(self.lines[self.row], self.column)):
                 raise RunFailed("the line has no further word")
             self.column = match.end()
@@ -193,7 +194,7 @@ class _Cursor:
         else:
             raise RunFailed(f"the rest of the line lacks '{item.text}'")
 
-    def _free(self, pattern: re.Pattern[str], ending: str) -> str:
+    def _next_word(self, pattern: re.Pattern[str], ending: str) -> str:
         """The next word, which a marker that follows may cut short."""
         line = self.lines[self.row]
         if not (word := pattern.match(line, self.column)):
@@ -203,11 +204,11 @@ class _Cursor:
         self.column = end if cut < 0 else cut
         return line[start : self.column]
 
-    def _placed(self, item: Instruction) -> str:
+    def _in_columns(self, item: Instruction) -> str:
         """What stands in these columns, or for `(name)`, the whole word that reaches into them."""
         line = self.lines[self.row]
         start, end = item.first - 1, item.last
-        if item.kind == "loose":
+        if item.kind == "semi-fixed":
             if not (word := _WORD.search(line, start)) or word.start() >= end:
                 return ""
             start, end = word.span()

@@ -13,12 +13,15 @@ import numpy as np
 from pydantic import Field, JsonValue, PositiveInt, PrivateAttr, field_validator
 
 from calibrum import InputError, Model, RunContext, RunEnded, RunFailed, Values, suggest
-from calibrum_adapters.protocols.scalars import scalars
+from calibrum_adapters.scalars import scalars
 
 CONNECT_SECONDS, DESCRIBE_SECONDS = 10, 60
+"""Limits for the steps that run no solver, so that a dead server is passed over."""
+_RESERVED_TIMEOUTS = 3
+"""The protocol cannot cancel a run, so a silent server stays reserved for this many timeouts."""
 _RANK = ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID")
 _BARE_INFINITY = re.compile(r"(?<=[\[,\s])(-?)(inf|nan)(?=[\],\s])")
-_TURNS = threading.Condition()
+_SERVER_FREED = threading.Condition()
 
 
 class _Unreachable(OSError):
@@ -113,8 +116,8 @@ class UmBridge(Model):
         rank = next((int(os.environ[name]) for name in _RANK if name in os.environ), 0)
         untried = [self.url[(rank + n) % len(self.url)] for n in range(len(self.url))]
         while True:
-            url, answer = self._take_turn(untried), Future[Any]()
-            threading.Thread(target=self._ask, args=(url, request, answer), daemon=True).start()
+            url, answer = self._reserve_server(untried), Future[Any]()
+            threading.Thread(target=self._send, args=(url, request, answer), daemon=True).start()
             try:
                 return answer.result(self.timeout)["output"]
             except TimeoutError:
@@ -124,22 +127,22 @@ class UmBridge(Model):
                 if not untried or not isinstance(error, _Unreachable):
                     raise RunEnded(f"lost {url}: {error}", "interrupted") from None
 
-    def _take_turn(self, urls: list[str]) -> str:
+    def _reserve_server(self, urls: list[str]) -> str:
         """Wait for a free server here, so that time in a queue never counts against `timeout`."""
-        with _TURNS:
-            _TURNS.wait_for(lambda: min(map(self._busy.count, urls)) < self.parallel)
+        with _SERVER_FREED:
+            _SERVER_FREED.wait_for(lambda: min(map(self._busy.count, urls)) < self.parallel)
             self._busy.append(url := min(urls, key=self._busy.count))
         return url
 
-    def _ask(self, url: str, request: dict[str, Any], answer: Future[Any]) -> None:
-        """The protocol cannot cancel a run. After a timeout, its server stays taken for a while."""
+    def _send(self, url: str, request: dict[str, Any], answer: Future[Any]) -> None:
+        limit = _RESERVED_TIMEOUTS * self.timeout if self.timeout else None
         try:
-            answer.set_result(_call(url, "Evaluate", request, self.timeout and 3 * self.timeout))
+            answer.set_result(_call(url, "Evaluate", request, limit))
         except Exception as error:
             answer.set_exception(error)
-        with _TURNS:
+        with _SERVER_FREED:
             self._busy.remove(url)
-            _TURNS.notify_all()
+            _SERVER_FREED.notify_all()
 
 
 def _call(url: str, endpoint: str, request: dict[str, Any] | None, timeout: float | None) -> Any:

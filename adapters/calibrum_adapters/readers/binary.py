@@ -50,10 +50,11 @@ class BinaryReader(IndexedReader):
         item, padding = np.dtype(self.dtype).itemsize, self.offset + self.trailer
         shape = self.shape or [max((len(content) - padding) // item, 1)]
         block = padding + item * math.prod(shape)
-        if len(content) % block if self.repeat else len(content) != block:
+        fits = len(content) % block == 0 if self.repeat else len(content) == block
+        if not fits:
             raise RunFailed(
                 f"{path.name} has {len(content)} bytes, but {self.dtype} of shape {shape} and "
-                f"{padding} other bytes make {'blocks of ' * self.repeat}{block}"
+                f"{padding} other bytes make {'blocks of ' if self.repeat else ''}{block}"
             )
         blocks = content.reshape(-1, block)[:, self.offset : block - self.trailer]
         numbers = np.ascontiguousarray(blocks).view(self.dtype)

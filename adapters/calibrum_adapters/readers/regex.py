@@ -25,7 +25,7 @@ class RegexReader(Reader):
             compiled = re.compile(pattern, re.MULTILINE)
         except re.error as error:
             raise InputError(f"'{pattern}' is not a regular expression: {error}") from None
-        if compiled.groups == ("along" in compiled.groupindex):
+        if not _value_groups(compiled):
             raise InputError(r"put the number in brackets, as in 'misfit = (\S+)'")
         return pattern
 
@@ -37,7 +37,7 @@ class RegexReader(Reader):
         if not matches:
             raise RunFailed(f"nothing in {path.name} matches '{self.pattern}'")
         matches = {"first": matches[:1], "last": matches[-1:], "all": matches}[which]
-        groups = [group for group in range(1, compiled.groups + 1) if group != along]
+        groups = _value_groups(compiled)
         rows = [_numbers(match, groups, path) for match in matches]
         if len({len(row) for row in rows}) > 1:
             raise RunFailed(f"{path.name}: the matches do not all hold as many numbers")
@@ -46,6 +46,10 @@ class RegexReader(Reader):
         if along:
             return Series(values, [_numbers(match, [along], path)[0] for match in matches])
         return Series(values if which == "all" else values[..., 0])
+
+
+def _value_groups(pattern: re.Pattern[str]) -> list[int]:
+    return [n for n in range(1, pattern.groups + 1) if n != pattern.groupindex.get("along")]
 
 
 def _numbers(match: re.Match[str], groups: list[int], path: Path) -> list[float]:

@@ -8,7 +8,7 @@ from hypothesis import given, settings, strategies as st
 
 import calibrum
 from calibrum import InputError
-from calibrum_adapters.codes.case import Case
+from calibrum_adapters.codes.case_folder import CaseFolder
 from calibrum_adapters.codes.clawpack import SETTING
 
 # Reports the input that it was given as its output, so that no solver is needed.
@@ -142,7 +142,7 @@ def test_a_folder_without_data_files_says_how_to_make_them(run_once, tmp_path):
 @settings(max_examples=50, derandomize=True, deadline=None)
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=4, max_size=4))
 def test_edits_of_any_length_land_in_their_slots(numbers):
-    case = Case(None, texts={"f": "1 2.d0 -3e1 =: v # 7\n\n.5 =: w\n"})
+    case = CaseFolder(None, texts={"f": "1 2.d0 -3e1 =: v # 7\n\n.5 =: w\n"})
     case.add_settings("f", SETTING)
     slots = map(case.slot, ["v_1", "v_2", "v_3", "w"])
     edited = case.edited(dict(zip(slots, map(repr, numbers), strict=True)))

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from calibrum import InputError, RunFailed, Study
 from calibrum_adapters.protocols.pest_instructions import InstructionReader
-from calibrum_adapters.protocols.pest_templates import PestTemplate, squeeze
+from calibrum_adapters.protocols.pest_templates import PestTemplate, fit_to_width
 
 TEMPLATE = "ptf ~\nheader {{ not jinja\n~  Kx                   ~ ~ss                      ~ end\n"
 OUTPUT = """MODEL RUN 7
@@ -122,17 +122,17 @@ def test_a_number_fills_its_field_with_digits():
     rng = np.random.default_rng(0)
     for value in (rng.normal(size=300) * 10.0 ** rng.integers(-12, 12, 300)).tolist():
         for width in (10, 13, 24):
-            text = squeeze(value, width)
+            text = fit_to_width(value, width)
             assert len(text) <= width
             assert "." in text
             assert abs(float(text) / value - 1) <= (5 * 10.0 ** (6 - width) if width < 24 else 0)
-    assert [squeeze(x, 6) for x in (9.999999, -0.9999999, 99999.9, 9.99999e-10)] == [
+    assert [fit_to_width(x, 6) for x in (9.999999, -0.9999999, 99999.9, 9.99999e-10)] == [
         "10.000",
         "-1.000",
         "1.0E5",
         "1.E-9",
     ]
-    assert [squeeze(x, 5) for x in (0.12344, 1234.4, 0.0, 1e5, 1.234e-9)] == [
+    assert [fit_to_width(x, 5) for x in (0.12344, 1234.4, 0.0, 1e5, 1.234e-9)] == [
         ".1234",
         "1234.",
         "0.0",

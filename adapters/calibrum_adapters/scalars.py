@@ -1,4 +1,4 @@
-"""These protocols know only single numbers, so a vector `k` travels as `k_1`, `k_2`, ..."""
+"""Where a code or protocol knows only single numbers, a vector `k` becomes `k_1`, `k_2`, ..."""
 
 import math
 from typing import Any

@@ -5,9 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from calibrum import InputError, suggest
+from calibrum_adapters.inputs import is_outside
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?"
 
@@ -29,7 +30,7 @@ class Slot:
 
 
 @dataclass
-class Case:
+class CaseFolder:
     """The files that a solver reads, each by its path in a run's folder.
 
     They are found by following the solver's own references, so the outputs of earlier runs, and
@@ -41,7 +42,7 @@ class Case:
     texts: dict[str, str] = field(default_factory=dict)
     slots: dict[str, list[Slot]] = field(default_factory=dict)
     """The slots that each name, bare or as `file:name`, may mean."""
-    idle: dict[Slot, str] = field(default_factory=dict)
+    ignored: dict[Slot, str] = field(default_factory=dict)
     """Slots whose value the solver would ignore, each with the reason."""
     new_paths: dict[Slot, str] = field(default_factory=dict)
     """References to files outside `folder`, and what replaces them."""
@@ -91,7 +92,7 @@ class Case:
         found = [(match["name"], match.span("value")) for match in setting.finditer(text)]
         self.add_numbered(file, ((n, one) for n, span in found for one in numbers_in(text, span)))
 
-    def forget(self, file: str) -> None:
+    def leave_unedited(self, file: str) -> None:
         """Leave a file unedited, since something else takes its place."""
         kept = {key: [s for s in slots if s.file != file] for key, slots in self.slots.items()}
         self.slots = {key: slots for key, slots in kept.items() if slots}
@@ -100,8 +101,8 @@ class Case:
     def slot(self, key: str) -> Slot:
         """The one slot that a key means, or `InputError`."""
         match self.slots.get(key, []):
-            case [only] if only in self.idle:
-                raise InputError(f"changing {only} would have no effect: {self.idle[only]}")
+            case [only] if only in self.ignored:
+                raise InputError(f"changing {only} would have no effect: {self.ignored[only]}")
             case [only]:
                 return only
             case []:
@@ -120,11 +121,6 @@ class Case:
             text, (start, stop) = texts.get(slot.file, self.texts[slot.file]), slot.span
             texts[slot.file] = text[:start] + slot.prefix + changes[slot] + text[stop:]
         return texts
-
-
-def is_outside(path: str) -> bool:
-    """Whether a path leads out of the folder that it starts from."""
-    return path.startswith("/") or ".." in PurePosixPath(path).parts
 
 
 def numbers_in(text: str, span: Span) -> list[Span]:
