@@ -15,8 +15,8 @@ LARGEST_REQUEST = 10_000_000
 """Bytes. A request holds one point."""
 
 
-class _Refusal(Exception):
-    def __init__(self, kind: str, message: str, status: int = 400) -> None:
+class _RequestError(Exception):
+    def __init__(self, message: str, status: int = 400, kind: str = "InvalidInput") -> None:
         self.status, self.reply = status, {"error": {"type": kind, "message": message}}
 
 
@@ -43,7 +43,7 @@ class SurrogateServer(ThreadingHTTPServer):
         if endpoint == "Info":
             return {"protocolVersion": 1.0, "models": [self.name]}
         if not isinstance(request, dict) or request.get("name") != self.name:
-            raise _Refusal("ModelNotFound", f"the only model here is '{self.name}'")
+            raise _RequestError(f"the only model here is '{self.name}'", kind="ModelNotFound")
         match endpoint:
             case "ModelInfo":
                 derivatives = dict.fromkeys(["Gradient", "ApplyJacobian", "ApplyHessian"], False)
@@ -54,7 +54,7 @@ class SurrogateServer(ThreadingHTTPServer):
                 return {"outputSizes": [surrogate.size for surrogate in self.surrogates]}
             case "Evaluate":
                 return {"output": self._predict(request.get("input"))}
-        raise _Refusal("UnsupportedFeature", f"a surrogate has no {endpoint}")
+        raise _RequestError(f"a surrogate has no {endpoint}", kind="UnsupportedFeature")
 
     def _predict(self, given: Any) -> list[list[float]]:
         try:
@@ -62,12 +62,12 @@ class SurrogateServer(ThreadingHTTPServer):
         except (OverflowError, TypeError, ValueError):
             point = np.empty(0)
         if point.shape != (1, self.prior.dimension):
-            raise _Refusal("InvalidInput", f"expected one vector: {', '.join(self.prior.names)}")
+            raise _RequestError(f"expected one vector: {', '.join(self.prior.names)}")
         if not np.isfinite(point).all() or not self.prior.log_density(point)[0] > -np.inf:
-            raise _Refusal("InvalidInput", f"{point[0].tolist()} is outside the surrogate's prior")
+            raise _RequestError(f"{point[0].tolist()} is outside the surrogate's prior")
         outputs = [surrogate.predict(point)[0] for surrogate in self.surrogates]
         if not all(np.isfinite(output).all() for output in outputs):
-            raise _Refusal("InvalidOutput", "the prediction is not finite", 500)
+            raise _RequestError("the prediction is not finite", 500, kind="InvalidOutput")
         return [output.tolist() for output in outputs]
 
 
@@ -79,8 +79,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         try:
             status, reply = 200, self.server.answer(self.path.strip("/"), self._request())
-        except _Refusal as refusal:
-            status, reply = refusal.status, refusal.reply
+        except _RequestError as error:
+            status, reply = error.status, error.reply
         body = json.dumps(reply).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
@@ -94,14 +94,14 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             length = int(self.headers.get("Content-Length", 0))
             if not 0 <= length <= LARGEST_REQUEST:
-                raise _Refusal("InvalidInput", f"the limit is {LARGEST_REQUEST:,} bytes", 413)
+                raise _RequestError(f"the limit is {LARGEST_REQUEST:,} bytes", 413)
             request = json.loads(self.rfile.read(length) or "{}")
             host = urlsplit(f"//{self.headers.get('Host', 'localhost')}").hostname
         except (RecursionError, ValueError) as error:
-            raise _Refusal("InvalidInput", f"the request is not JSON: {error}") from None
+            raise _RequestError(f"the request is not JSON: {error}") from None
         # A web page can reach loopback under its own domain name.
         if self.server.private and host not in self.server.host_names:
-            raise _Refusal("InvalidInput", f"call this server as {self.server.url}", 403)
+            raise _RequestError(f"call this server as {self.server.url}", 403)
         return request
 
     def log_message(self, format: str, *args: Any) -> None:

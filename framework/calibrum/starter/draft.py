@@ -16,7 +16,11 @@ from calibrum.starter.settings import Setting, as_template, find_settings
 from calibrum.tables import read_table
 
 MOST_GUESSED = 30
+"""With more candidates than this, the user must pick the uncertain numbers."""
 LARGEST_INPUT = 20_000_000
+"""Bytes. A larger file is taken for a mesh or a field, and is not searched for settings."""
+_SMALL_VALUE = 1e-3
+"""A positive value below this, such as a conductivity, is taken to be uncertain by a factor."""
 _CODE = re.compile(r".*\.(py|sh|bash|pl|r|m|jl|js|awk|jar)", re.IGNORECASE)
 _SHELL_SIGNS = {"<", ">", ">>", "2>", "2>&1", "|", "&&", ";"}
 
@@ -44,13 +48,11 @@ def draft(
     moved = {path: _in_run(path) for path in [*named, *inputs] if _in_run(path) in templates}
     copied = [path for path in [*named, *inputs] if path not in moved and not path.is_absolute()]
     moved |= {path: path.name for path in copied if ".." in path.parts}
+    program = f"./{moved[Path(words[0])]}" if Path(words[0]) in moved else words[0]
     measured = _measured(observations) if observations else None
     facts = {
         "study": study,
-        "command": [
-            ("./" * (index == 0)) + moved[Path(word)] if Path(word) in moved else word
-            for index, word in enumerate(words)
-        ],
+        "command": [program, *(moved.get(Path(word), word) for word in words[1:])],
         "files": list(dict.fromkeys(str(p) if p in moved else p.parts[0] for p in copied)),
         "templates": templates,
         "parameters": [(setting, _prior(setting.value)) for setting in varied],
@@ -124,14 +126,14 @@ def _choose(settings: list[Setting], vary: Sequence[str], files: str) -> list[Se
         wanted.update(found)
     chosen = [s for s in settings if (s.name in wanted if vary else not s.is_whole)]
     if not vary and not 0 < len(chosen) <= MOST_GUESSED:
-        listed = ", ".join(names[:100]) + ", ..." * (len(names) > 100)
+        listed = ", ".join(names[:100]) + (", ..." if len(names) > 100 else "")
         raise InputError(f"{files}: pick the uncertain numbers with --vary, from: {listed}")
     return chosen
 
 
 def _prior(value: float) -> str:
     """A first guess. Its median is the present value, at which the solver is known to work."""
-    if 0 < value < 1e-3:
+    if 0 < value < _SMALL_VALUE:
         return f'prior = "loguniform", low = {value / 10:.12g}, high = {value * 10:.12g}'
     half = abs(value) / 2 or 1
     return f'prior = "uniform", low = {value - half:.12g}, high = {value + half:.12g}'

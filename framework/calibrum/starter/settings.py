@@ -44,7 +44,7 @@ class Setting:
 
     @property
     def is_whole(self) -> bool:
-        """Written like a count or a switch."""
+        """Whether it is written like a count or a switch."""
         return self.text.lstrip("+-").isdigit()
 
 
@@ -74,7 +74,7 @@ def as_template(text: str, settings: Sequence[Setting]) -> str:
 
 
 def _literal(text: str) -> str:
-    return _JINJA.sub(lambda opening: f"{{{{ '{opening[0]}' }}}}", text) if "{" in text else text
+    return _JINJA.sub(lambda opening: f"{{{{ '{opening[0]}' }}}}", text)
 
 
 def _in_file(file: str, text: str) -> list[Setting]:
