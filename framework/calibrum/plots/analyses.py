@@ -10,14 +10,16 @@ from matplotlib.axes import Axes
 
 from calibrum import hdf5
 from calibrum.arrays import Array, Tree
-from calibrum.plots import marks, stored
-from calibrum.plots.canvas import BLUE, INK, Figure, Panel, compose, titled
+from calibrum.plots import canvas, marks, stored
+from calibrum.plots.canvas import BLUE, INK, PALE_BLUE, Figure, Panel
+from calibrum.plots.marks import Coordinates
 from calibrum.plots.stored import Names
 from calibrum.results.file import Result
 
 MEASURES = {"total": "Sobol index", "index": "HSIC index", "mu_star": "mean absolute effect"}
 """The key by which each sensitivity analysis ranks its factors."""
 
+# More than these would crowd a panel, or the page.
 _MOST_BARS = 15
 _MOST_CURVES = 8
 _MOST_MAPS = 4
@@ -30,19 +32,17 @@ def sensitivity(result: Result, outputs: Names = None, analyses: Names = None) -
     panels: list[Panel] = []
     longest = 0
     for analysis, output, summary in found:
-        key = next(key for key in MEASURES if key in summary)
-        factors = sorted(summary[key], key=lambda name: -size_of(summary[key][name]))
+        key, factors = ranked_factors(summary)
         longest = max(longest, min(len(factors), _MOST_BARS))
         title = f"{output}: {analysis}"
         panels.append(partial(_bars, title=title, summary=summary, key=key, factors=factors))
         maps = _maps(result, analysis, output)
         if key in maps and (first := maps[key][factors[0]]).size > 1:
-            along = stored.along_of(maps)
-            spatial = marks.is_map(first[marks.views(first.shape, along)[0][1]], along)
-            leaders = {n: maps[key][n] for n in factors[: 3 if spatial else 6]}
+            at = stored.coordinates(result, output, maps)
+            count = 3 if marks.is_map(first.shape, at) else 6
+            leaders = {name: maps[key][name] for name in factors[:count]}
             label = f"{output}: {'total index' if key == 'total' else MEASURES[key]}"
-            drawn = marks.field_panels(label, leaders, along, shares=key == "total")[:_MOST_MAPS]
-            panels += marks.with_x_name(drawn, stored.coordinate_name(result, output))
+            panels += marks.field_panels(label, leaders, at, shares=key == "total")[:_MOST_MAPS]
     return _sheet(panels, outputs, note, max(2.7, 1 + 0.17 * longest))
 
 
@@ -51,8 +51,8 @@ def statistics(result: Result, outputs: Names = None, analyses: Names = None) ->
     found, note = _chosen(result, outputs, analyses, ranking=False)
     panels: list[Panel] = []
     for analysis, output, _ in found:
-        drawn = _statistics(output, _maps(result, analysis, output))
-        panels += marks.with_x_name(drawn, stored.coordinate_name(result, output))
+        maps = _maps(result, analysis, output)
+        panels += _statistics(output, maps, stored.coordinates(result, output, maps))
     return _sheet(panels, outputs, note, 2.7)
 
 
@@ -62,25 +62,36 @@ def ranks_factors(summary: Any) -> bool:
     return isinstance(measure, dict) and bool(measure) and set(measure) != {"min", "mean", "max"}
 
 
+def ranked_factors(summary: Tree) -> tuple[str, list[str]]:
+    """The key of a sensitivity analysis's measure, and its factors with the strongest first."""
+    key = next(key for key in MEASURES if key in summary)
+    return key, sorted(summary[key], key=lambda name: -size_of(summary[key][name]))
+
+
+def analysed(summary: Tree, ranking: bool) -> list[tuple[str, str, Tree]]:
+    """Each analysis, output and its summary: of the analyses that rank factors, or of the rest."""
+    return [
+        (analysis, output, found)
+        for analysis, by_output in summary.get("analyses", {}).items()
+        for output, found in by_output.items()
+        if ranks_factors(found) == ranking
+    ]
+
+
 def _chosen(
     result: Result, outputs: Names, analyses: Names, ranking: bool
 ) -> tuple[list[tuple[str, str, Tree]], str]:
-    found = [
-        (analysis, output, summary)
-        for analysis, by_output in result.summary().get("analyses", {}).items()
-        for output, summary in by_output.items()
-        if ranks_factors(summary) == ranking
-    ]
-    kinds, _ = stored.choose(dict.fromkeys(f[0] for f in found), analyses, len(found), "analyses")
+    found = analysed(result.summary(), ranking)
+    kinds, _ = stored.choose(dict.fromkeys(f[0] for f in found), analyses, "analyses", len(found))
     found = [part for part in found if part[0] in kinds]
-    names, note = stored.choose(dict.fromkeys(part[1] for part in found), outputs, 6, "outputs")
+    names, note = stored.choose(dict.fromkeys(part[1] for part in found), outputs, "outputs", 6)
     return [part for name in names for part in found if part[1] == name], note
 
 
 def _sheet(panels: list[Panel], asked: Names, note: str, height: float) -> Figure:
     if asked is None and len(panels) > _MOST_PANELS:
         panels, note = panels[:_MOST_PANELS], f"{note} Only the first {_MOST_PANELS} panels."
-    return compose(panels, 2, height, note=note.strip())
+    return canvas.compose(panels, 2, height, note=note.strip())
 
 
 def _maps(result: Result, analysis: str, output: str) -> Tree:
@@ -113,7 +124,7 @@ def _bars(axes: Axes, title: str, summary: Tree, key: str, factors: list[str]) -
         return [size_of(of[name]) for name in shown]
 
     both = key == "total" and "first" in summary
-    axes.barh(rows, sizes(summary[key]), 0.7, color="#b5d1e9" if both else BLUE, label="total")
+    axes.barh(rows, sizes(summary[key]), 0.7, color=PALE_BLUE if both else BLUE, label="total")
     if both:
         axes.barh(rows, sizes(summary["first"]), 0.4, color=BLUE, label="first order")
         axes.legend(loc="lower right", frameon=False)
@@ -121,12 +132,11 @@ def _bars(axes: Axes, title: str, summary: Tree, key: str, factors: list[str]) -
         ends = [sizes(summary[end][key]) for end in ("ci_low", "ci_high")]
         axes.hlines(rows, ends[0], ends[1], color=INK, linewidth=1)
     axes.set_xlim(left=0)
-    some = f", top {len(shown)} of {len(factors):,}" * (len(factors) > len(shown))
-    titled(axes, title, MEASURES[key] + some)
+    some = f", top {len(shown)} of {len(factors):,}" if len(factors) > len(shown) else ""
+    canvas.titled(axes, title, MEASURES[key] + some)
 
 
-def _statistics(output: str, maps: Tree) -> Iterator[Panel]:
-    along = stored.along_of(maps)
+def _statistics(output: str, maps: Tree, at: Coordinates) -> Iterator[Panel]:
     if "density" in maps and "value" in maps:
         if maps["density"].size == len(maps["density"]):
             parts = [maps["value"], maps["density"]]
@@ -136,17 +146,18 @@ def _statistics(output: str, maps: Tree) -> Iterator[Panel]:
     maps = {key: part for key, part in maps.items() if key not in ("along", "ci_low", "ci_high")}
     if "mean" in maps and "sd" in maps and maps["mean"].size > 1:
         mean, sd = np.asarray(maps["mean"]), np.asarray(maps["sd"])
-        if mean.ndim == 1 and not marks.is_spatial(along):
-            yield partial(_spread, title=f"{output}: mean ± sd", mean=mean, sd=sd, along=along)
+        if mean.ndim == 1 and not at.spatial:
+            band = {"q05": mean - sd, "q50": mean, "q95": mean + sd}
+            yield partial(marks.draw_band, title=f"{output}: mean ± sd", of=band, at=at)
             del maps["mean"], maps["sd"]
     quantiles = {k: maps.pop(k) for k in list(maps) if k[:1] == "q" and k[1:2].isdigit()}
     for key, part in (maps | {"quantiles": quantiles}).items():
         series = part if isinstance(part, dict) else {"": part}
         large = ((n, s) for n, s in series.items() if getattr(s, "size", 0) > 1)
         if series := dict(islice(large, _MOST_CURVES)):
-            fits = along is None or next(iter(series.values())).shape[-1] == len(along)
+            fits = at.along is None or next(iter(series.values())).shape[-1] == len(at.along)
             title, shares = f"{output}: {key}", key == "probability"
-            yield from marks.field_panels(title, series, along if fits else None, shares)
+            yield from marks.field_panels(title, series, at if fits else Coordinates(), shares)
 
 
 def _density(axes: Axes, title: str, parts: list[Array]) -> None:
@@ -156,10 +167,4 @@ def _density(axes: Axes, title: str, parts: list[Array]) -> None:
         marks.shade(axes, value, ends[0], ends[1], color=BLUE, alpha=0.3)
     marks.curve(axes, value, density, color=BLUE)
     axes.set_ylim(bottom=0)
-    titled(axes, title, "value")
-
-
-def _spread(axes: Axes, title: str, mean: Array, sd: Array, along: Array | None) -> None:
-    x = marks.abscissa(axes, along, len(mean))
-    marks.band(axes, x, {"q05": mean - sd, "q50": mean, "q95": mean + sd}, "")
-    titled(axes, title, marks.x_name(along))
+    canvas.titled(axes, title, "value")

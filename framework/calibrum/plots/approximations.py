@@ -6,23 +6,15 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from calibrum.arrays import Array, Tree
-from calibrum.plots import marks, stored
-from calibrum.plots.canvas import (
-    BLUE,
-    GREY,
-    ORANGE,
-    Figure,
-    NothingToPlot,
-    Panel,
-    compose,
-    legend,
-    number_axis,
-    titled,
-)
+from calibrum.plots import canvas, marks, stored
+from calibrum.plots.canvas import BLUE, GREY, ORANGE, Figure, NothingToPlot, Panel
 from calibrum.plots.stored import Names
 from calibrum.results.file import Result
 
+_MOST_SPECTRA = 6
+"""More panels than this would crowd the page."""
 _PAIRS = "calibration/held_out_log_likelihood"
+_AXES = "solver", "surrogate"
 _ROUND_ERRORS = {
     "check_error": ("log-likelihood error at fresh runs", BLUE),
     "shift": ("expected shift of the posterior, in sds", ORANGE),
@@ -38,16 +30,18 @@ def surrogate(result: Result, outputs: Names = None) -> Figure:
     paths, errors = stored.parts(result, "surrogate_errors"), result.summary().get("surrogate", {})
     if paths or not panels:
         ranked = sorted(paths, key=lambda name: -(errors[name]["error"] or 0))
-        names, note = stored.choose(ranked, outputs, 4, "outputs with a surrogate")
+        why = "These err most."
+        names, note = stored.choose(ranked, outputs, "outputs with a surrogate", 4, why)
         for name in names:
             found = result.read(paths[name])
             if pairs := found.get("held_out"):
-                panels.append(_agreement(name, pairs["solver"], pairs["surrogate"]))
+                solver, emulated = pairs["solver"], pairs["surrogate"]
+                panels.append(marks.agreement_panel(name, solver, emulated, _AXES))
             if np.size(found["error"]) > 1:
-                title, along = f"{name}: error over the local sd", stored.along_of(found)
-                drawn = marks.field_panels(title, {"": found["error"]}, along)
-                panels += marks.with_x_name(drawn, stored.coordinate_name(result, name))
-    return compose(panels, note=note and f"{note} These err most.")
+                title = f"{name}: error over the local sd"
+                at = stored.coordinates(result, name, found)
+                panels += marks.field_panels(title, {"": found["error"]}, at)
+    return canvas.compose(panels, note=note)
 
 
 def rounds(result: Result) -> Figure:
@@ -60,7 +54,7 @@ def rounds(result: Result) -> Figure:
     }
     if "runs" not in history or not any(np.isfinite(part).any() for part in errors.values()):
         raise NothingToPlot("this result was not found in rounds")
-    return compose([partial(_rounds, runs=history["runs"], errors=errors)], 1)
+    return canvas.compose([partial(_rounds, runs=history["runs"], errors=errors)], 1)
 
 
 def spectra(result: Result) -> Figure:
@@ -77,7 +71,8 @@ def spectra(result: Result) -> Figure:
         if f"{path}/reduction/shares" in result:
             values, unit = result.read(f"{path}/reduction/shares"), "share of the variance"
             panels.append(partial(_spectrum, name=name, of=values, kept=len(values), unit=unit))
-    return compose(panels[:6], note=f"6 of {len(panels):,} reductions." * (len(panels) > 6))
+    note = f"{_MOST_SPECTRA} of {len(panels):,} reductions." if len(panels) > _MOST_SPECTRA else ""
+    return canvas.compose(panels[:_MOST_SPECTRA], note=note)
 
 
 def _likelihood_panels(pairs: Tree, dimension: int) -> list[Panel]:
@@ -88,43 +83,40 @@ def _likelihood_panels(pairs: Tree, dimension: int) -> list[Panel]:
         return []
     best = solver[known].max()
     solver, emulated = solver[known] - best, emulated[known] - best
+    # A posterior draw lies about dimension / 2 below the best, so this is a generous margin.
     near = solver >= min(-10 - 2 * dimension, np.sort(solver)[-2])
-    close = _agreement("Log-likelihood, relative to the best run", solver[near], emulated[near])
+    title = "Log-likelihood, relative to the best run"
+    close = marks.agreement_panel(title, solver[near], emulated[near], _AXES)
     if near.all():
         return [close]
-    return [close, partial(_everywhere, below=-solver, error=emulated - solver)]
+    return [close, partial(_error_at_every_run, below=-solver, error=emulated - solver)]
 
 
-def _agreement(title: str, solver: Array, emulated: Array) -> Panel:
-    names = "solver", "surrogate"
-    return partial(marks.agreement, x=solver, y=emulated, title=title, names=names)
-
-
-def _everywhere(axes: Axes, below: Array, error: Array) -> None:
+def _error_at_every_run(axes: Axes, below: Array, error: Array) -> None:
     for axis in (axes.xaxis, axes.yaxis):
-        number_axis(axis, logarithmic=True)
+        canvas.number_axis(axis, logarithmic=True)
     marks.points(axes, np.maximum(below, 0.1), np.maximum(np.abs(error), 1e-12), color=BLUE)
-    titled(axes, "Its error at every run", "log-likelihood below the best run's", "error")
+    canvas.titled(axes, "Its error at every run", "log-likelihood below the best run's", "error")
 
 
 def _rounds(axes: Axes, runs: Array, errors: dict[str, Array]) -> None:
-    number_axis(axes.xaxis, whole=True)
-    number_axis(axes.yaxis, logarithmic=True)
+    canvas.number_axis(axes.xaxis, whole=True)
+    canvas.number_axis(axes.yaxis, logarithmic=True)
     for key, values in errors.items():
         label, colour = _ROUND_ERRORS[key]
         known = np.isfinite(values)
         marks.curve(
             axes, runs[known], values[known], color=colour, label=label, marker="o", markersize=3.5
         )
-    titled(axes, "Progress by round", "solver runs")
-    legend(axes)
+    canvas.titled(axes, "Progress by round", "solver runs")
+    canvas.legend(axes)
 
 
 def _spectrum(axes: Axes, name: str, of: Array, kept: int, unit: str) -> None:
     values = np.asarray(of, dtype=float)
     values, modes = np.where(values > 0, values, np.nan), 1 + np.arange(len(values))
-    number_axis(axes.xaxis, whole=True)
-    number_axis(axes.yaxis, logarithmic=bool(np.isfinite(values).any()))
+    canvas.number_axis(axes.xaxis, whole=True)
+    canvas.number_axis(axes.yaxis, logarithmic=bool(np.isfinite(values).any()))
     marks.points(axes, modes[:kept], values[:kept], color=BLUE)
     marks.points(axes, modes[kept:], values[kept:], color=GREY, alpha=0.5)
-    titled(axes, f"{name}: {kept:,} kept", "mode", unit)
+    canvas.titled(axes, f"{name}: {kept:,} kept", "mode", unit)

@@ -8,24 +8,16 @@ from matplotlib.axes import Axes
 
 from calibrum import hdf5
 from calibrum.arrays import Array
-from calibrum.plots import marks, stored
-from calibrum.plots.canvas import (
-    BLUE,
-    GREY,
-    RED,
-    Figure,
-    NothingToPlot,
-    Panel,
-    compose,
-    key,
-    number_axis,
-    titled,
-)
+from calibrum.plots import canvas, marks, stored
+from calibrum.plots.canvas import BLUE, GREY, RED, Figure, NothingToPlot, Panel
+from calibrum.plots.marks import Coordinates
 from calibrum.plots.stored import Names
 from calibrum.results.file import Result
 
+# More curves or dots than these would hide each other.
 _RUNS_SHOWN = 20
 _MOST_DOTS = 5000
+_MOST_DRAWS = 280
 _LONGEST_PAUSE = 60.0
 """Seconds with no run, beyond which a study is taken to have been stopped and resumed."""
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1, "milliseconds": 1e-3}
@@ -34,7 +26,7 @@ _UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1, "millisecon
 def outputs(result: Result, outputs: Names = None) -> Figure:
     """What the runs gave: a histogram of a number, or some runs of a series. By default, 6."""
     paths, coordinates = (stored.parts(result, "runs", part) for part in ("outputs", "coordinates"))
-    names, note = stored.choose(paths, outputs, 6, "outputs")
+    names, note = stored.choose(paths, outputs, "outputs", 6)
     good = np.flatnonzero(result.read("runs/status") == "ok")
     some = good[np.unique(np.linspace(0, len(good) - 1, _RUNS_SHOWN).astype(int))]
     panels: list[Panel] = []
@@ -45,14 +37,13 @@ def outputs(result: Result, outputs: Names = None) -> Figure:
             continue
         places = result.node(coordinates[name]) if name in coordinates else None
         own = places is not None and hdf5.varies_by_run(places)
-        along = None if own else stored.along_of({"along": places})
-        if values.ndim == 2 and not marks.is_spatial(along):
+        at = stored.coordinates(result, name, {} if own else {"along": places})
+        if values.ndim == 2 and not at.spatial:
             x = places[some] if own and places else None
-            panel = partial(_series, title=name, runs=values[some], along=along, own=x)
-            panels += marks.with_x_name([panel], stored.coordinate_name(result, name))
+            panels.append(partial(_series, title=name, runs=values[some], at=at, own=x))
         else:
-            panels += marks.field_panels(f"{name}, run {some[0]}", {"": values[some[0]]}, along)[:2]
-    return compose(panels, note=note)
+            panels += marks.field_panels(f"{name}, run {some[0]}", {"": values[some[0]]}, at)[:2]
+    return canvas.compose(panels, note=note)
 
 
 def failures(result: Result, parameters: Names = None) -> Figure:
@@ -66,17 +57,17 @@ def failures(result: Result, parameters: Names = None) -> Figure:
     failed = {name: values for name, values in failed.items() if name in prior}
     others = {name: runs[name][()] if runs else prior[name][0] for name in failed}
     ranked = sorted(failed, key=lambda name: -_separation(failed[name], others[name]))
-    names, note = stored.choose(ranked, parameters, 3, "parameters")
+    why = "These tell the failed runs apart best."
+    names, note = stored.choose(ranked, parameters, "parameters", 3, why)
     layers = {"all runs" if runs else "prior": others}
     if "posterior" in result:
         draws = stored.draws(result)
-        layers["posterior"] = {n: draws[n].ravel()[:: 1 + draws[n].size // 280] for n in names}
+        layers["posterior"] = {n: marks.strided(draws[n].ravel(), _MOST_DRAWS) for n in names}
     layers["failed"] = failed
     logs = stored.logarithmic(result)
     pairs = combinations(names, min(2, len(names)))
-    panels = [partial(_places, names=pair, layers=layers, logs=logs) for pair in pairs]
-    note = note and f"{note} These tell the failed runs apart best."
-    return compose(panels, 3 if len(panels) > 1 else 2, 3, note=note)
+    panels = [partial(_failure_scatter, names=pair, layers=layers, logs=logs) for pair in pairs]
+    return canvas.compose(panels, 3 if len(panels) > 1 else 2, 3, note=note)
 
 
 def workers(result: Result) -> Figure:
@@ -85,13 +76,9 @@ def workers(result: Result) -> Figure:
         raise NothingToPlot("this result has no timed runs")
     starts, seconds = timeline
     unit, size = _unit(float(np.median(seconds)))
-    return compose(
-        [
-            partial(_busy, starts=starts, seconds=seconds),
-            partial(_histogram, title="Length of a run", values=seconds / size, x=unit),
-        ],
-        height=2.3,
-    )
+    busy = partial(_busy, starts=starts, seconds=seconds)
+    lengths = partial(_histogram, title="Length of a run", values=seconds / size, x=unit)
+    return canvas.compose([busy, lengths], height=2.3)
 
 
 def run_times(result: Result) -> tuple[Array, Array] | None:
@@ -119,24 +106,26 @@ def _separation(some: Array, others: Array) -> float:
     return float(np.abs(ranks - (np.arange(len(some)) + 0.5) / len(some)).max())
 
 
-def _places(
+def _failure_scatter(
     axes: Axes, names: tuple[str, ...], layers: dict[str, dict[str, Array]], logs: set[str]
 ) -> None:
     for axis, name in zip((axes.xaxis, axes.yaxis), names, strict=False):
-        number_axis(axis, name in logs)
+        canvas.number_axis(axis, name in logs)
     styles: dict[str, dict[str, object]] = {
         "posterior": {"color": BLUE, "alpha": 0.5},
         "failed": {"color": RED, "marker": "x", "markeredgewidth": 1},
     }
     for row, (label, values) in enumerate(layers.items()):
-        x, *y = (values[name][:: 1 + len(values[name]) // _MOST_DOTS] for name in names)
+        x, *y = (marks.strided(values[name], _MOST_DOTS) for name in names)
         height = y[0] if y else np.full(len(x), row)
         marks.points(axes, x, height, label=label, **styles.get(label, {"color": GREY}))
-    titled(axes, "", *names)
+    canvas.titled(axes, "", *names)
     if len(names) == 1:
         marks.row_names(axes, list(layers))
     elif len(axes.figure.axes) == 1:
-        key(axes, loc="lower left", bbox_to_anchor=(0, 1.02), ncols=3, handletextpad=0.1)
+        canvas.bare_legend(
+            axes, loc="lower left", bbox_to_anchor=(0, 1.02), ncols=3, handletextpad=0.1
+        )
 
 
 def _busy(axes: Axes, starts: Array, seconds: Array) -> None:
@@ -148,11 +137,10 @@ def _busy(axes: Axes, starts: Array, seconds: Array) -> None:
     edges = np.linspace(0, times.max(), 301)
     busy = np.diff(np.interp(edges, times[order], done)) / edges[1]
     unit, size = _unit(edges[-1])
-    x = np.repeat(edges / size, 2)[1:-1]
-    axes.fill_between(x, np.repeat(busy, 2), color=BLUE, alpha=0.75, linewidth=0)
-    axes.set(xlim=(0, x[-1]), ylim=(0, 1.1 * max(1, busy.max())))
-    number_axis(axes.yaxis, whole=True)
-    titled(axes, "Runs under way", unit)
+    marks.steps(axes, edges / size, busy)
+    axes.set(xlim=(0, edges[-1] / size), ylim=(0, 1.1 * max(1, busy.max())))
+    canvas.number_axis(axes.yaxis, whole=True)
+    canvas.titled(axes, "Runs under way", unit)
 
 
 def _histogram(axes: Axes, title: str, values: Array, x: str) -> None:
@@ -162,17 +150,19 @@ def _histogram(axes: Axes, title: str, values: Array, x: str) -> None:
     margin = 0 if high - low > 1e-9 * abs(high) else 0.05 * abs(high) or 1
     bins = int(np.clip(2 * np.sqrt(len(values)), 8, 50))
     counts, edges = np.histogram(values, bins, (low - margin, high + margin))
-    heights = np.repeat(counts, 2)
-    axes.fill_between(np.repeat(edges, 2)[1:-1], heights, color=BLUE, alpha=0.75, linewidth=0)
-    axes.set_ylim(bottom=0)
-    number_axis(axes.yaxis, whole=True)
-    titled(axes, title, x, "runs")
+    marks.steps(axes, edges, counts)
+    canvas.number_axis(axes.yaxis, whole=True)
+    canvas.titled(axes, title, x, "runs")
 
 
-def _series(axes: Axes, title: str, runs: Array, along: Array | None, own: Array | None) -> None:
+def _series(axes: Axes, title: str, runs: Array, at: Coordinates, own: Array | None) -> None:
     """`own` has the coordinates of each run, where they differ; NaN for a run that has none."""
-    x = marks.abscissa(axes, along, runs.shape[1]) if own is None else np.arange(runs.shape[1])
+    if own is None:
+        x = at.abscissa(axes, runs.shape[1])
+    else:
+        x = np.arange(runs.shape[1])
+        axes.set_xlabel(canvas.plain(at.name, 50))
     for row, values in enumerate(runs):
-        at = x if own is None or np.isnan(own[row]).all() else own[row]
-        marks.curve(axes, at, values, color=BLUE, alpha=0.4, linewidth=0.7, rasterized=len(x) > 200)
-    titled(axes, f"{title}: {len(runs)} runs", marks.x_name(along if own is None else own))
+        on = x if own is None or np.isnan(own[row]).all() else own[row]
+        marks.curve(axes, on, values, color=BLUE, alpha=0.4, linewidth=0.7, rasterized=len(x) > 200)
+    canvas.titled(axes, f"{title}: {len(runs)} runs")

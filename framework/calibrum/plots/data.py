@@ -1,30 +1,24 @@
 """Plots of the measurements, and of the model's outputs under the posterior."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from calibrum.arrays import Array, Tree
-from calibrum.plots import marks, stored
-from calibrum.plots.canvas import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    PALE,
-    Figure,
-    Panel,
-    compose,
-    legend,
-    titled,
-)
+from calibrum.plots import canvas, marks, stored
+from calibrum.plots.canvas import BLUE, GREY, INK, ORANGE, PALE, Figure, Panel
+from calibrum.plots.marks import Coordinates
 from calibrum.plots.stored import Names
 from calibrum.results.file import Result
 
 _MOST_FEATURES = 14
-_LONGEST_LIST = 30
+"""The rows of more features than this do not fit in a panel."""
+_MOST_BY_INDEX = 30
+"""More measurements than this, with no coordinates, are plotted against their predictions."""
+_AXES = "predicted", "measured"
 
 
 def fit(result: Result, observations: Names = None) -> Figure:
@@ -33,24 +27,23 @@ def fit(result: Result, observations: Names = None) -> Figure:
     tests = summary.get("fit", {}).get("observations", {})
     tables = list(dict.fromkeys([*stored.parts(result, "observations"), *fits]))
     ranked = sorted(tables, key=lambda name: -(tests.get(name, {}).get("spread") or 0))
-    names, note = stored.choose(ranked, observations, 6, "observation tables")
-    names = names if observations else [name for name in tables if name in names]
+    why = "These fit worst."
+    names, note = stored.choose(ranked, observations, "observation tables", 6, why, order=tables)
     reduced = summary.get("reduction", {}).get("tables", {})
     panels: list[Panel] = []
     for name in names:
         found = result.read(fits[name]) if name in fits else None
-        x_name = stored.coordinate_name(result, name)
         features = list(summary.get("features", {}).get(name, {}).get("measured", {}))
         if found is None or name in reduced:
-            panels += marks.with_x_name(_before_reduction(result, name), x_name)
+            panels += _before_reduction(result, name)
             if found:
                 title = f"{name}: residuals of the values kept"
-                panels.append(partial(_residuals, title=title, of=found["whitened"], along=None))
+                panels.append(partial(_residuals, title=title, found=found, at=Coordinates()))
         elif 0 < len(features) <= _MOST_FEATURES:
             panels.append(partial(_features, name=name, found=found, features=features))
         else:
-            panels += marks.with_x_name(_whole(name, found), x_name)
-    return compose(panels, note=note and f"{note} These fit worst.")
+            panels += _unreduced(name, found, stored.coordinates(result, name, found))
+    return canvas.compose(panels, note=note)
 
 
 def predictions(result: Result, outputs: Names = None) -> Figure:
@@ -58,42 +51,41 @@ def predictions(result: Result, outputs: Names = None) -> Figure:
     paths = stored.parts(result, "predictive")
     means = {name: f"{path}/mean" for name, path in paths.items()}
     large = [name for name, path in means.items() if path in result and result.node(path).size > 1]
-    names, note = stored.choose(large, outputs, 6, "outputs of several values")
+    names, note = stored.choose(large, outputs, "outputs of several values", 6)
     panels: list[Panel] = []
     for name in names:
         found = result.read(paths[name])
-        bands = marks.band_panels(name, found, stored.along_of(found))
-        panels += marks.with_x_name(bands, stored.coordinate_name(result, name))
-    return compose(panels, note=note)
+        at = stored.coordinates(result, name, found)
+        panels += marks.band_panels(name, found, at)
+    return canvas.compose(panels, note=note)
 
 
 def discrepancy(result: Result, observations: Names = None) -> Figure:
     """The model with and without its inferred error, and that error alone."""
-    paths, measured = (stored.parts(result, group) for group in ("discrepancy", "observations"))
-    names, note = stored.choose(paths, observations, 4, "tables with model error")
+    paths = stored.parts(result, "discrepancy")
+    names, note = stored.choose(paths, observations, "tables with model error", 4)
     panels: list[Panel] = []
     for name in names:
         found = result.read(paths[name])
-        along = stored.along_of(found)
-        drawn = marks.band_panels(f"{name}: model error", found["discrepancy"], along)
-        if not marks.is_spatial(along):
-            data = result.read(measured[name])
-            drawn.insert(0, partial(_corrected, name=name, found=found, along=along, data=data))
-        panels += marks.with_x_name(drawn, stored.coordinate_name(result, name))
-    return compose(panels, note=note)
+        at = stored.coordinates(result, name, found)
+        if not at.spatial:
+            data = result.read(stored.parts(result, "observations")[name])
+            panels.append(partial(_corrected, name=name, found=found, at=at, data=data))
+        panels += marks.band_panels(f"{name}: model error", found["discrepancy"], at)
+    return canvas.compose(panels, note=note)
 
 
-def _whole(name: str, found: Tree) -> Iterator[Panel]:
-    along, observed = stored.along_of(found), found["observed"]
-    if marks.is_spatial(along) or (along is None and len(observed) > _LONGEST_LIST):
-        yield _against_measured(name, observed, found["model"]["mean"])
+def _unreduced(name: str, found: Tree, at: Coordinates) -> Iterator[Panel]:
+    observed = found["observed"]
+    if at.spatial or (at.along is None and len(observed) > _MOST_BY_INDEX):
+        yield marks.agreement_panel(name, found["model"]["mean"], observed, _AXES)
     else:
-        yield partial(_bands, name=name, found=found, along=along, at=along)
-    if marks.is_spatial(along):
+        yield partial(_bands, name=name, found=found, at=at, data_at=at.along)
+    if at.spatial:
         title = f"{name}: residuals, in noise sds"
-        yield partial(marks.draw_map, title=title, values=found["whitened"], along=along)
+        yield partial(marks.draw_map, title=title, values=found["whitened"], at=at)
     else:
-        yield partial(_residuals, title=f"{name}: residuals", of=found["whitened"], along=along)
+        yield partial(_residuals, title=f"{name}: residuals", found=found, at=at)
 
 
 def _before_reduction(result: Result, name: str) -> list[Panel]:
@@ -103,41 +95,40 @@ def _before_reduction(result: Result, name: str) -> list[Panel]:
     if not table or not path or name in result.summary().get("features", {}):
         return []
     model, data = result.read(path), result.read(stored.parts(result, "observations")[name])
-    along, at, observed = stored.along_of(model), stored.along_of(data), data["values"]
+    at, data_at = stored.coordinates(result, name, model), stored.along_of(data)
+    observed = data["values"]
     model = {key: model[key][table.get("select", ...)] for key in ("mean", "q05", "q50", "q95")}
-    paired = model["mean"].size == len(observed) and (along is None or np.array_equal(along, at))  # type: ignore[arg-type]
-    if paired and along is None:
-        along, model = at, {key: values.ravel() for key, values in model.items()}
-    if at is not None and along is not None and along.ndim == at.ndim == model["mean"].ndim == 1:
+    aligned = at.along is None or (data_at is not None and np.array_equal(at.along, data_at))
+    paired = aligned and model["mean"].size == len(observed)
+    if paired and at.along is None:
+        at, model = replace(at, along=data_at), {k: part.ravel() for k, part in model.items()}
+    if all(part is not None and part.ndim == 1 for part in (at.along, data_at, model["mean"])):
         found = {"model": model, "observed": observed}
-        return [partial(_bands, name=name, found=found, along=along, at=at)]
-    return [_against_measured(name, observed, model["mean"].ravel())] if paired else []
+        return [partial(_bands, name=name, found=found, at=at, data_at=data_at)]
+    return [marks.agreement_panel(name, model["mean"].ravel(), observed, _AXES)] if paired else []
 
 
-def _against_measured(name: str, observed: Array, predicted: Array) -> Panel:
-    names = "predicted", "measured"
-    return partial(marks.agreement, x=predicted, y=observed, title=name, names=names)
-
-
-def _bands(axes: Axes, name: str, found: Tree, along: Array | None, at: Array | None) -> None:
-    model, observed = found["model"], found["observed"]
-    x = marks.abscissa(axes, along, len(observed))
-    dense = {"color": GREY, "zorder": 0.5} if len(observed) > 300 else {"color": INK, "zorder": 3}
-    marks.points(axes, x if at is None else at, observed, label="measured", **dense)
-    marks.band(axes, x, model, "model")
+def _bands(axes: Axes, name: str, found: Tree, at: Coordinates, data_at: Array | None) -> None:
+    observed = found["observed"]
+    x = at.abscissa(axes, len(observed))
+    # Many measurements would hide the bands, so they go behind them.
+    style = {"color": GREY, "zorder": 0.5} if len(observed) > 300 else {"color": INK, "zorder": 3}
+    marks.points(axes, x if data_at is None else data_at, observed, label="measured", **style)
+    marks.band(axes, x, found["model"], "model")
     if noisy := found.get("replicated"):
         marks.shade(axes, x, noisy["q05"], noisy["q95"], color=BLUE, alpha=0.13, label="with noise")
-    titled(axes, name, marks.x_name(along))
-    legend(axes)
+    canvas.titled(axes, name)
+    canvas.legend(axes)
 
 
-def _residuals(axes: Axes, title: str, of: Array, along: Array | None) -> None:
+def _residuals(axes: Axes, title: str, found: Tree, at: Coordinates) -> None:
+    whitened = found["whitened"]
     axes.axhspan(-2, 2, color=PALE, alpha=0.3, linewidth=0)
     axes.axhline(0, color=GREY, linewidth=0.7)
-    marks.points(axes, marks.abscissa(axes, along, len(of)), of, color=BLUE)
-    reach = max(3.0, 1.1 * np.abs(of[np.isfinite(of)]).max(initial=0))
-    axes.set_ylim(-reach, reach)
-    titled(axes, title, marks.x_name(along), "noise sds")
+    marks.points(axes, at.abscissa(axes, len(whitened)), whitened, color=BLUE)
+    limit = max(3.0, 1.1 * np.abs(whitened[np.isfinite(whitened)]).max(initial=0))
+    axes.set_ylim(-limit, limit)
+    canvas.titled(axes, title, y="noise sds")
 
 
 def _features(axes: Axes, name: str, found: Tree, features: list[str]) -> None:
@@ -150,15 +141,15 @@ def _features(axes: Axes, name: str, found: Tree, features: list[str]) -> None:
         ends = [(found[key][q] - observed) / found["replicated"]["sd"] for q in ("q05", "q95")]
         axes.hlines(rows, ends[0], ends[1], color=BLUE, alpha=alpha, linewidth=8)
     axes.axvline(0, color=INK, linewidth=1)
-    titled(axes, name, "predicted minus measured, in sds")
+    canvas.titled(axes, name, "predicted minus measured, in sds")
 
 
-def _corrected(axes: Axes, name: str, found: Tree, along: Array | None, data: Tree) -> None:
-    x = marks.abscissa(axes, along, len(found["model"]["mean"]))
-    at = stored.along_of(data)
-    at = np.arange(len(data["values"])) if at is None else at
-    marks.points(axes, at, data["values"], color=INK, zorder=3, label="measured")
+def _corrected(axes: Axes, name: str, found: Tree, at: Coordinates, data: Tree) -> None:
+    x = at.abscissa(axes, len(found["model"]["mean"]))
+    data_at = stored.along_of(data)
+    data_at = np.arange(len(data["values"])) if data_at is None else data_at
+    marks.points(axes, data_at, data["values"], color=INK, zorder=3, label="measured")
     marks.band(axes, x, found["model"], "model", ORANGE)
     marks.band(axes, x, found["corrected"], "with its error")
-    titled(axes, name, marks.x_name(along))
-    legend(axes)
+    canvas.titled(axes, name)
+    canvas.legend(axes)

@@ -1,41 +1,58 @@
 """Curves, bands, points and maps whose size on the page does not grow with their data."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from calibrum.arrays import Array
-from calibrum.plots.canvas import (
-    BLUE,
-    GREY,
-    Panel,
-    legend,
-    number_axis,
-    plain,
-    titled,
-)
+from calibrum.arrays import Array, Tree
+from calibrum.plots.canvas import BLUE, GREY, Panel, legend, number_axis, plain, titled
 
+# These bound the size of a picture, and the time that it takes to draw.
 _MOST_VERTICES = 600
 _MOST_VECTOR_POINTS = 300
 _MOST_POINTS = 200_000
 _MOST_PIXELS = 300
 _MOST_SCATTERED = 1500
+
+_FEW_POINTS = 3
+"""A curve through so few points is hard to see, so each point is marked."""
 _FEW_ROWS = 4
-_COORDINATE = "coordinate"
+"""So few rows make a poor map, so each is drawn as a curve."""
+_TWO_SIGNED = 0.2
+"""A map's colours centre on zero if its lesser sign reaches this share of its greater."""
 
 
-def abscissa(axes: Axes, along: Array | None, count: int) -> Array:
-    """The positions of values on the horizontal axis, logarithmic if they crowd towards zero."""
-    if along is None:
-        number_axis(axes.xaxis, whole=True)
-        return np.arange(count, dtype=float)
-    low, middle, high = np.quantile(along, [0, 0.5, 1])
-    if low > 0 and high > 100 * low and middle < 0.15 * high:
-        number_axis(axes.xaxis, logarithmic=True)
-    return along
+@dataclass(frozen=True)
+class Coordinates:
+    """Where the values of an output lie."""
+
+    along: Array | None = None
+    """Shape (m,); (m, k) for points in two or more dimensions; or None if values only count up."""
+    name: str = "coordinate"
+
+    @property
+    def spatial(self) -> bool:
+        return self.along is not None and self.along.ndim == 2
+
+    def abscissa(self, axes: Axes, count: int) -> Array:
+        """Label the horizontal axis, and return the positions of `count` values on it."""
+        axes.set_xlabel("index" if self.along is None else plain(self.name, 50))
+        if self.along is None:
+            number_axis(axes.xaxis, whole=True)
+            return np.arange(count, dtype=float)
+        low, middle, high = np.quantile(self.along, [0, 0.5, 1])
+        crowded_towards_zero = low > 0 and high > 100 * low and middle < 0.15 * high
+        number_axis(axes.xaxis, logarithmic=crowded_towards_zero)
+        return self.along
+
+
+def strided(values: Array, most: int) -> Array:
+    """Evenly spaced rows of `values`, no more than `most` of them."""
+    return values[:: 1 + len(values) // most]
 
 
 def curve(axes: Axes, x: Array, y: Array, **style: Any) -> None:
@@ -43,13 +60,13 @@ def curve(axes: Axes, x: Array, y: Array, **style: Any) -> None:
     x, low, high = _envelope(x, y, y)
     if len(x) < len(y):
         x, low = np.repeat(x, 2), np.column_stack([low, high]).ravel()
-    usual: dict[str, Any] = {"marker": "o", "markersize": 3} if len(x) <= 3 else {}
+    usual: dict[str, Any] = {"marker": "o", "markersize": 3} if len(x) <= _FEW_POINTS else {}
     axes.plot(x, low, **usual | style)
 
 
 def shade(axes: Axes, x: Array, low: Array, high: Array, **style: Any) -> None:
     """The area between two curves, or a bar at each of a few points."""
-    if len(np.unique(x)) <= 3:
+    if len(np.unique(x)) <= _FEW_POINTS:
         axes.vlines(x, low, high, linewidth=9, **style)
     else:
         axes.fill_between(*_envelope(x, low, high), linewidth=0, **style)
@@ -61,9 +78,15 @@ def band(axes: Axes, x: Array, of: Mapping[str, Array], label: str, colour: str 
     curve(axes, x, of["q50"], color=colour, linewidth=1.1)
 
 
+def steps(axes: Axes, edges: Array, heights: Array) -> None:
+    """The bars of a histogram, as one shape."""
+    x, y = np.repeat(edges, 2)[1:-1], np.repeat(heights, 2)
+    axes.fill_between(x, y, color=BLUE, alpha=0.75, linewidth=0)
+    axes.set_ylim(bottom=0)
+
+
 def points(axes: Axes, x: Array, y: Array, **style: Any) -> None:
     """Dots. Many of them are drawn smaller, and as one picture."""
-    step = 1 + len(x) // _MOST_POINTS
     many = len(x) > _MOST_VECTOR_POINTS
     usual: dict[str, Any] = {
         "marker": "o",
@@ -71,16 +94,21 @@ def points(axes: Axes, x: Array, y: Array, **style: Any) -> None:
         "markeredgewidth": 0,
         "alpha": 0.5 if many else 0.9,
     }
-    axes.plot(x[::step], y[::step], linestyle="none", rasterized=many, **usual | style)
+    x, y = strided(x, _MOST_POINTS), strided(y, _MOST_POINTS)
+    axes.plot(x, y, linestyle="none", rasterized=many, **usual | style)
 
 
-def agreement(axes: Axes, x: Array, y: Array, title: str, names: tuple[str, str]) -> None:
+def agreement_panel(title: str, x: Array, y: Array, names: tuple[str, str]) -> Panel:
     """Pairs that should be equal, with the line on which they would be."""
-    known = np.isfinite(x) & np.isfinite(y)
-    ends = np.quantile(x[known], [0, 1]) if known.any() else []
-    axes.plot(ends, ends, color=GREY, linewidth=0.8, zorder=3)
-    points(axes, x, y, color=BLUE)
-    titled(axes, title, *names)
+
+    def draw(axes: Axes) -> None:
+        known = np.isfinite(x) & np.isfinite(y)
+        ends = np.quantile(x[known], [0, 1]) if known.any() else []
+        axes.plot(ends, ends, color=GREY, linewidth=0.8, zorder=3)
+        points(axes, x, y, color=BLUE)
+        titled(axes, title, *names)
+
+    return draw
 
 
 def row_names(axes: Axes, names: Sequence[str], most: int = 16) -> Array:
@@ -92,66 +120,62 @@ def row_names(axes: Axes, names: Sequence[str], most: int = 16) -> Array:
     return rows
 
 
-def views(shape: tuple[int, ...], along: Array | None) -> list[tuple[str, tuple[int, ...]]]:
-    """The parts of an output to draw, as a suffix for the title and an index.
+def is_map(shape: tuple[int, ...], at: Coordinates) -> bool:
+    """Whether an output is drawn as maps, and not as curves."""
+    return at.spatial or (len(shape) > 1 and shape[-2] > _FEW_ROWS)
 
-    Each part is a series or a map: every one of a few rows, or else the middle slice.
-    """
-    depth = 1 if is_spatial(along) or (len(shape) > 1 and shape[-2] <= _FEW_ROWS) else 2
-    leading = shape[:-depth]
+
+def _slices(shape: tuple[int, ...], at: Coordinates) -> list[tuple[str, tuple[int, ...]]]:
+    """A title's suffix and an index for each curve or map, if they are few; else for the middle."""
+    leading = shape[:-2] if is_map(shape, at) and not at.spatial else shape[:-1]
     few = np.prod(leading) <= _FEW_ROWS
     indices = list(np.ndindex(leading)) if few else [tuple(size // 2 for size in leading)]
     return [(str(list(index)) if np.prod(leading) > 1 else "", index) for index in indices]
 
 
-def is_spatial(along: Array | None) -> bool:
-    return along is not None and along.ndim == 2
-
-
-def is_map(values: Array, along: Array | None) -> bool:
-    return values.ndim == 2 or is_spatial(along)
-
-
-def field_panels(
-    title: str, series: Mapping[str, Any], along: Array | None, shares: bool = False
-) -> list[Panel]:
+def field_panels(title: str, series: Tree, at: Coordinates, shares: bool = False) -> list[Panel]:
     """Like arrays as curves in one panel, or as a map each. `shares` lie between 0 and 1."""
     panels: list[Panel] = []
-    for suffix, index in views(next(iter(series.values())).shape, along):
+    shape = next(iter(series.values())).shape
+    for suffix, index in _slices(shape, at):
         parts = {name: np.asarray(values[index]) for name, values in series.items()}
-        if not is_map(next(iter(parts.values())), along):
-            panels.append(partial(_curves, title=title + suffix, series=parts, along=along))
+        if not is_map(shape, at):
+            panels.append(partial(_curves, title=title + suffix, series=parts, at=at))
             continue
-        for name, values in parts.items():
+        for name, part in parts.items():
             label = f"{title}{suffix}: {name}" if name else title + suffix
-            panels.append(partial(draw_map, title=label, values=values, along=along, shares=shares))
+            panels.append(partial(draw_map, title=label, values=part, at=at, shares=shares))
     return panels
 
 
-def band_panels(title: str, of: Mapping[str, Array], along: Array | None) -> list[Panel]:
+def band_panels(title: str, of: Mapping[str, Array], at: Coordinates) -> list[Panel]:
     """A band as a curve with its central 90%, or as maps of its mean and sd."""
     panels: list[Panel] = []
-    for suffix, index in views(of["mean"].shape, along):
+    for suffix, index in _slices(of["mean"].shape, at):
         part = {key: of[key][index] for key in ("mean", "sd", "q05", "q50", "q95")}
-        if is_map(part["mean"], along):
-            panels += field_panels(title + suffix, {k: part[k] for k in ("mean", "sd")}, along)
+        if is_map(of["mean"].shape, at):
+            panels += field_panels(title + suffix, {k: part[k] for k in ("mean", "sd")}, at)
         else:
-            panels.append(partial(_band, title=title + suffix, of=part, along=along))
+            panels.append(partial(draw_band, title=title + suffix, of=part, at=at))
     return panels
 
 
-def draw_map(
-    axes: Axes, title: str, values: Array, along: Array | None, shares: bool = False
-) -> None:
+def draw_band(axes: Axes, title: str, of: Mapping[str, Array], at: Coordinates) -> None:
+    """A whole panel that shows one band."""
+    band(axes, at.abscissa(axes, len(of["q50"])), of, "central 90%")
+    titled(axes, title)
+
+
+def draw_map(axes: Axes, title: str, values: Array, at: Coordinates, shares: bool = False) -> None:
     """Values (rows, columns), or (m,) at points (m, k) seen along all but their first two axes."""
     known = values[np.isfinite(values)]
     low, high = (known.min(), known.max()) if known.size else (0, 1)
     style: dict[str, Any] = {"cmap": "viridis", "vmin": low, "vmax": high, "rasterized": True}
     if shares:
         style |= {"cmap": "YlGnBu", "vmin": 0, "vmax": 1}
-    elif low < 0 < high and min(-low, high) > 0.2 * max(-low, high):
+    elif low < 0 < high and min(-low, high) > _TWO_SIGNED * max(-low, high):
         style |= {"cmap": "RdBu_r", "vmin": min(low, -high), "vmax": max(-low, high)}
-    x, y, grid = _gridded(values, along)
+    x, y, grid = _gridded(values, at.along)
     drawn: Any
     if grid is None:
         drawn = axes.scatter(x, y, min(60, 25_000 / len(x)), values, linewidths=0, **style)
@@ -197,33 +221,13 @@ def _nearest(values: Array, places: Array) -> tuple[Array, Array, Array]:
     return low[0] + size[0] * x, low[1] + size[1] * y, grid
 
 
-def _curves(axes: Axes, title: str, series: Mapping[str, Array], along: Array | None) -> None:
-    x = abscissa(axes, along, len(next(iter(series.values()))))
+def _curves(axes: Axes, title: str, series: Mapping[str, Array], at: Coordinates) -> None:
+    x = at.abscissa(axes, len(next(iter(series.values()))))
     for name, values in series.items():
         curve(axes, x, values, label=plain(name, 14))
-    titled(axes, title, x_name(along))
+    titled(axes, title)
     if any(series):
         legend(axes, 4)
-
-
-def _band(axes: Axes, title: str, of: Mapping[str, Array], along: Array | None) -> None:
-    band(axes, abscissa(axes, along, len(of["mean"])), of, "central 90%")
-    titled(axes, title, x_name(along))
-
-
-def with_x_name(panels: Iterable[Panel], name: str | None) -> list[Panel]:
-    """The same panels, with their coordinate called by the name that the study gives it."""
-    return [partial(_renamed, panel=panel, name=name) if name else panel for panel in panels]
-
-
-def _renamed(axes: Axes, panel: Panel, name: str) -> None:
-    panel(axes)
-    if axes.get_xlabel() == _COORDINATE:
-        axes.set_xlabel(plain(name, 50))
-
-
-def x_name(along: Array | None) -> str:
-    return "index" if along is None else _COORDINATE
 
 
 def _envelope(x: Array, low: Array, high: Array) -> tuple[Array, Array, Array]:

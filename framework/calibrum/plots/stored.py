@@ -1,8 +1,8 @@
 """What the plots read from a result."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from calibrum import hdf5
 from calibrum.arrays import Array, Tree
 from calibrum.errors import InputError, suggest
 from calibrum.plots.canvas import NothingToPlot
+from calibrum.plots.marks import Coordinates
 from calibrum.results.file import Result
 
 Names: TypeAlias = str | Sequence[str] | None
@@ -22,13 +23,25 @@ def parts(result: Result, *path: str) -> dict[str, str]:
     return {name: f"{group}/{key}" for name, key in keys.items()}
 
 
-def choose(known: Iterable[str], asked: Names, most: int, what: str) -> tuple[list[str], str]:
-    """The names asked for, or else the first few; with a note if any are left out."""
+def choose(
+    known: Iterable[str],
+    asked: Names,
+    what: str,
+    most: int,
+    why: str = "",
+    order: Iterable[str] = (),
+) -> tuple[list[str], str]:
+    """The names asked for, or else the first `most`, which are put in `order` if that is given.
+
+    The second value is a note, which ends with `why`, if any were left out unasked.
+    """
     names = list(known)
     if not names:
         raise NothingToPlot(f"this result has no {what} for this plot")
     if asked is None:
-        return names[:most], f"{most} of {len(names):,} {what}." * (len(names) > most)
+        first = names[:most]
+        note = f"{most} of {len(names):,} {what}. {why}".strip() if len(names) > most else ""
+        return [name for name in order if name in first] or first, note
     chosen = []
     for name in [asked] if isinstance(asked, str) else asked:
         if not (found := [n for n in names if n == name or n.startswith(f"{name}[")]):
@@ -57,23 +70,24 @@ def logarithmic(result: Result) -> set[str]:
     return set(scales["names"][scales["logarithmic"]].tolist())
 
 
-def along_of(part: Mapping[str, Any]) -> Array | None:
+def along_of(part: Tree) -> Array | None:
     """The coordinates kept beside some arrays: (m,), (m, k) for k of 2 or more, or None."""
-    along = part.get("along")
-    if along is None:
+    if part.get("along") is None:
         return None
-    along = np.asarray(along)
-    return along[:, 0] if along.ndim == 2 and along.shape[1] == 1 else along
+    along = np.asarray(part["along"])
+    return along[:, 0] if along.shape[1:] == (1,) else along
 
 
-def coordinate_name(result: Result, name: str) -> str | None:
-    """The column that gives an observation table or an output its coordinates, if it is named."""
+def coordinates(result: Result, name: str, part: Tree) -> Coordinates:
+    """The same, named after the column that gives them to the table or the output `name`."""
     tables = settings(result)
     measured = tables["observations"].get(name, {})
     outputs = tables["model"].get("outputs")
     output = outputs.get(measured.get("output", name)) if isinstance(outputs, dict) else None
-    columns = (part.get("along") for part in (measured, output) if isinstance(part, dict))
-    return next((column for column in columns if isinstance(column, str)), None)
+    for table in (measured, output):
+        if isinstance(table, dict) and isinstance(table.get("along"), str):
+            return Coordinates(along_of(part), table["along"])
+    return Coordinates(along_of(part))
 
 
 def settings(result: Result) -> Tree:

@@ -77,7 +77,7 @@ def test_a_map_puts_values_in_their_places_and_keeps_a_hole(regular):
     places = rng.permutation(grid) if regular else rng.random((10_000, 2))
     places = places[np.linalg.norm(places - 0.5, axis=1) > 0.25] * [10, 1]
     axes = blank()
-    marks.draw_map(axes, "", places[:, 0] + 5 * places[:, 1], places)
+    marks.draw_map(axes, "", places[:, 0] + 5 * places[:, 1], marks.Coordinates(places))
     mesh = axes.collections[0]
     corners, shown = mesh.get_coordinates(), mesh.get_array()
     x, y = np.moveaxis((corners[1:, 1:] + corners[:-1, :-1]) / 2, -1, 0)
