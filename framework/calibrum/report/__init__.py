@@ -1,7 +1,6 @@
 """A result as one offline web page, and as the shorter view that a notebook shows."""
 
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
@@ -13,17 +12,17 @@ from calibrum.results.file import Result
 
 def write_report(result: Result, path: Path) -> None:
     """Replace `path` with the whole report."""
-    page = _render("page.html.jinja", result, sections=sections(result, pictures=True))
+    page = _render("page.html.jinja", result, pictures=True)
     with hdf5.replacing(path) as partial:
         partial.write_text(page, encoding="utf-8", errors="replace")
 
 
 def notebook_view(result: Result) -> str:
     """The verdict and the tables of findings, with no plots."""
-    return _render("notebook.html.jinja", result, sections=sections(result, pictures=False))
+    return _render("notebook.html.jinja", result, pictures=False)
 
 
-def _render(template: str, result: Result, **content: Any) -> str:
+def _render(template: str, result: Result, pictures: bool) -> str:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("calibrum.report"),
         autoescape=True,
@@ -31,4 +30,5 @@ def _render(template: str, result: Result, **content: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return pages.get_template(template).render(headline=headline(result), **content)
+    page = pages.get_template(template)
+    return page.render(headline=headline(result), sections=sections(result, pictures))

@@ -6,38 +6,26 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import ClassVar, TypeAlias
+from typing import TypeAlias
 
 import matplotlib as mpl
 
-from calibrum.plots import NothingToPlot
-from calibrum.plots.canvas import Figure
+from calibrum.plots.canvas import Figure, NothingToPlot
 from calibrum.results.file import Result
 
+# These keep a page small enough to read and to send. The result's files hold the rest.
 _MOST_ROWS = 100
 _LONGEST_TEXT = 1200
 
-
-@dataclass(frozen=True)
-class Text:
-    kind: ClassVar[str] = "text"
-    text: str
-
-
-@dataclass(frozen=True)
-class Span:
-    """A cell that marks a part of a range, by its ends as shares of it."""
-
-    start: float
-    stop: float
+Cell: TypeAlias = str | tuple[float, float]
+"""Text, or a bar that marks a part of a range, by its ends as shares of that range."""
 
 
 @dataclass(frozen=True)
 class Table:
-    kind: ClassVar[str] = "table"
     title: str
     header: Sequence[str]
-    rows: Sequence[Sequence[str | Span]]
+    rows: Sequence[Sequence[Cell]]
     more: bool
     """Whether rows were left out."""
     words: int
@@ -47,7 +35,6 @@ class Table:
 
 @dataclass(frozen=True)
 class Picture:
-    kind: ClassVar[str] = "picture"
     name: str
     """The function of `calibrum.plots` that draws it."""
     caption: str
@@ -55,20 +42,14 @@ class Picture:
     pixels: tuple[int, int]
 
 
-Block: TypeAlias = Text | Table | Picture
-
-
-@dataclass(frozen=True)
-class Section:
-    key: str
-    title: str
-    blocks: list[Block]
+Block: TypeAlias = str | Table | Picture
+"""A string is a paragraph."""
 
 
 def table(
     title: str,
     header: Sequence[str],
-    rows: Iterable[Sequence[str | Span]],
+    rows: Iterable[Sequence[Cell]],
     words: int = 1,
     folded: bool = False,
 ) -> Table | None:
@@ -78,18 +59,18 @@ def table(
         return None
     kept = [i for i in range(len(header)) if i < words or any(row[i] for row in found)]
     cells = [
-        [cut(cell) if isinstance(cell := row[i], str) else cell for i in kept]
+        [shortened(cell) if isinstance(cell := row[i], str) else cell for i in kept]
         for row in found[:_MOST_ROWS]
     ]
     return Table(title, [header[i] for i in kept], cells, len(found) > _MOST_ROWS, words, folded)
 
 
-def cut(text: str) -> str:
+def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
 
 
 def picture(plot: Callable[[Result], Figure], result: Result, caption: str) -> Block | None:
-    """A plot as an image; None if it does not apply. One that fails is the only loss."""
+    """A plot as an image; None if it does not apply. If it fails, a paragraph says so."""
     drawing = io.BytesIO()
     try:
         # The browser sets the text, so a letter that matplotlib's font lacks is no loss.
@@ -105,7 +86,7 @@ def picture(plot: Callable[[Result], Figure], result: Result, caption: str) -> B
     except Exception as error:
         fault = f"the plot '{plot.__name__}' could not be drawn ({type(error).__name__}: {error})"
         warnings.warn(f"{fault}; the result is not affected", stacklevel=2)
-        return Text(cut(f"Left out: {fault}."))
+        return shortened(f"Left out: {fault}.")
     svg = drawing.getvalue().replace(b"'DejaVu Sans', sans-serif", b"Helvetica, Arial, sans-serif")
     width, height = (100 * figure.get_size_inches()).round().astype(int).tolist()
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"

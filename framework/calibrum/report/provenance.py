@@ -6,10 +6,11 @@ from pathlib import PurePath
 from typing import Any
 
 from calibrum.plots import stored
-from calibrum.report.blocks import Block, Text, table
+from calibrum.report.blocks import Block, table
 from calibrum.results.file import Result
 
 _LONGEST_LIST = 12
+"""A longer list of values is given by its length, and a longer table of priors is folded."""
 _PRIVATE_KEYS = ("env", "headers")
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 
@@ -29,11 +30,12 @@ def blocks(result: Result) -> list[Block | None]:
         packages.setdefault(_written(package), []).append(plugin)
     versions = ", ".join(map(" ".join, result.read("study/versions").items()))
     software = ([package, ", ".join(plugins)] for package, plugins in packages.items())
+    folded = len(settings["parameters"]) > _LONGEST_LIST
     return [
-        table("Priors", ["Parameter", "Settings"], priors, 2, len(settings["parameters"]) > 12),
+        table("Priors", ["Parameter", "Settings"], priors, 2, folded),
         table("The study, with its defaults", ["Table", "Settings"], rows, 2),
         table("Plugins", ["Package", "Plugins used"], software, 2),
-        Text(f"Run with {versions}."),
+        f"Run with {versions}.",
     ]
 
 

@@ -5,8 +5,9 @@ from typing import TypeAlias
 
 from calibrum import plots
 from calibrum.plots.canvas import Figure
+from calibrum.plots.posterior import MOST_PAIRED
 from calibrum.report import provenance, tables
-from calibrum.report.blocks import Block, Section, Text, cut, picture
+from calibrum.report.blocks import Block, picture, shortened
 from calibrum.results.file import Result
 
 _Plot: TypeAlias = Callable[[Result], Figure]
@@ -39,28 +40,27 @@ _CAPTIONS: dict[_Plot, str] = {
     plots.workers: "Gaps are time spent between rounds, or idle workers. Long pauses between "
     "calls are left out.",
 }
-_WHOLE_CORNER = 6
 
 
-def sections(result: Result, pictures: bool) -> list[Section]:
-    """Every section that applies. Without `pictures`, only the tables of findings."""
+def sections(result: Result, pictures: bool) -> dict[str, list[Block]]:
+    """Every section that applies, by its title. Without `pictures`, only the tables of findings."""
     summary = result.summary()
-    calibrated = "posterior" in summary
-    many = len(summary.get("posterior", ())) > _WHOLE_CORNER
+    many = len(summary.get("posterior", ())) > MOST_PAIRED
 
     def draw(*wanted: _Plot) -> list[Block | None]:
         return [picture(plot, result, _CAPTIONS[plot]) for plot in wanted if pictures]
 
     message = summary.get("fit", {}).get("message")
-    explained = [Text(cut(message))] if message and summary["fit"]["adequate"] else []
+    explained = [shortened(message)] if message and summary["fit"]["adequate"] else []
     statistics = draw(plots.statistics)
-    if not calibrated and not any(statistics):
+    if "posterior" not in summary and not any(statistics):
         statistics = draw(plots.outputs)
     contents: dict[str, list[Block | None]] = {
         "Posterior": [
             tables.posterior(result),
             tables.optimised(summary),
-            *draw(plots.marginals, plots.fields, plots.corner, *[plots.correlations] * many),
+            *draw(plots.marginals, plots.fields, plots.corner),
+            *(draw(plots.correlations) if many else []),
         ],
         "Fit to the data": [*explained, tables.fit(summary), *draw(plots.fit, plots.discrepancy)],
         "Predictions": [tables.predictions(summary), *draw(plots.predictions)],
@@ -77,8 +77,4 @@ def sections(result: Result, pictures: bool) -> list[Section]:
             "Workers": [timing, *draw(plots.workers)] if timing else [],
             "Provenance": provenance.blocks(result),
         }
-    return [
-        Section(title.lower().replace(" ", "-"), title, blocks)
-        for title, parts in contents.items()
-        if (blocks := [block for block in parts if block])
-    ]
+    return {title: list(filter(None, blocks)) for title, blocks in contents.items() if any(blocks)}

@@ -1,20 +1,23 @@
 """The summary's numbers as tables."""
 
 from collections.abc import Iterator, Mapping
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from calibrum.arrays import Array, Tree
 from calibrum.plots import stored
-from calibrum.plots.analyses import MEASURES, ranks_factors, size_of
-from calibrum.report.blocks import Block, Span, Table, Text, table
+from calibrum.plots.analyses import analysed, ranked_factors, ranks_factors, size_of
+from calibrum.report.blocks import Block, Cell, Table, table
 from calibrum.report.verdict import duration, solver_times
 from calibrum.results.file import Result
 from calibrum.results.text import number, posterior_cells
 
+# These keep the sections short. summary.json holds the rest.
 _MOST_TABLES = 8
+_MOST_PAIRS = 15
+_LONGEST_LIST = 12
+
 _BAND = {"mean": "Mean", "sd": "sd", "q05": "5%", "q50": "Median", "q95": "95%"}
 _RANGE = ("min", "mean", "max")
 _INTERVAL = ("ci_low", "ci_high")
@@ -102,22 +105,15 @@ def statistics(summary: Tree) -> Iterator[Table | None]:
 
 def sensitivity(summary: Tree, folded: bool) -> Iterator[Table | None]:
     """A table of factors, the strongest first, for each output; and one of pairs if asked for."""
-    ranking = (
-        (f"{output}: {analysis}", found)
-        for analysis, outputs in summary.get("analyses", {}).items()
-        for output, found in outputs.items()
-        if ranks_factors(found)
-    )
-    for title, found in islice(ranking, _MOST_TABLES):
-        main = next(found[key] for key in MEASURES if key in found)
-        keys = [k for k, v in found.items() if isinstance(v, Mapping) and v.keys() == main.keys()]
-        rows = (
-            [name, *(_estimate(found, (key, name), found[key][name]) for key in keys)]
-            for name in sorted(main, key=lambda name: -size_of(main[name]))
-        )
+    for analysis, output, found in analysed(summary, ranking=True)[:_MOST_TABLES]:
+        title, (_, factors) = f"{output}: {analysis}", ranked_factors(found)
+        keys = [k for k, v in found.items() if isinstance(v, Mapping) and set(v) == set(factors)]
+        rows = ([name, *(_estimate(found, key, name) for key in keys)] for name in factors)
         yield table(title, ["Input", *map(_words, keys)], rows, folded=folded)
         pairs = sorted(_leaves(found.get("second", {})), key=lambda leaf: -size_of(leaf[1]))
-        rows = ([" and ".join(at), _estimate(found, ("second", *at), v)] for at, v in pairs[:15])
+        rows = (
+            [" and ".join(at), _estimate(found, "second", *at)] for at, _ in pairs[:_MOST_PAIRS]
+        )
         yield table(f"{title}, strongest pairs", ["Inputs", "Second order"], rows, folded=folded)
 
 
@@ -132,7 +128,7 @@ def surrogates(summary: Tree) -> Iterator[Table | None]:
 def reduction(summary: Tree) -> Iterator[Block | None]:
     found = summary.get("reduction", {})
     if found.get("loss") is not None:
-        yield Text(
+        yield (
             f"Measured on {found['checked_on']:,} runs, what the reduction left out could move a "
             f"posterior mean by {number(found['loss'], 2)} sds."
         )
@@ -154,13 +150,13 @@ def workers(result: Result) -> Table | None:
     return table("", header, [[f"{len(seconds):,}", *lengths, f"{seconds.sum() / span:.1f}"]], 0)
 
 
-def _within(prior: Array, row: Tree, log: bool) -> Span | str:
+def _within(prior: Array, row: Tree, log: bool) -> Cell:
     """Where the posterior's central 90% lies in the prior's central 99%."""
     ends = np.array([*np.quantile(prior, [0.005, 0.995]), row["q05"], row["q95"]], dtype=float)
     with np.errstate(all="ignore"):
         low, high, *inner = np.log(ends) if log else ends
         shares = np.clip((np.array(inner) - low) / (high - low), 0, 1)
-    return Span(*shares) if np.isfinite(shares).all() else ""
+    return (shares[0], shares[1]) if np.isfinite(shares).all() else ""
 
 
 def _by_name(title: str, what: str, found: Mapping[str, Tree]) -> Table | None:
@@ -171,7 +167,9 @@ def _by_name(title: str, what: str, found: Mapping[str, Tree]) -> Table | None:
 
 
 def _number(value: Any) -> str:
-    return ("no", "yes")[value] if isinstance(value, bool) else number(value, 3)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return number(value, 3)
 
 
 def _words(key: str) -> str:
@@ -181,33 +179,38 @@ def _words(key: str) -> str:
 def _leaves(tree: Tree, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
     """Each number, list or range, but not the ends of its interval."""
     for key, value in tree.items():
-        if isinstance(value, Mapping) and tuple(value) != _RANGE:
-            yield from () if key in _INTERVAL else _leaves(dict(value), (*path, key))
-        else:
+        if not isinstance(value, Mapping) or tuple(value) == _RANGE:
             yield (*path, key), value
+        elif key not in _INTERVAL:
+            yield from _leaves(dict(value), (*path, key))
 
 
 def _statistic(found: Tree, path: tuple[str, ...], value: Any) -> list[str]:
     if isinstance(value, Mapping):
         return ["", "", *(number(value[key]) for key in _RANGE)]
-    listed = ", ".join(map(number, value[:12])) if isinstance(value, list) else number(value)
+    listed = (
+        ", ".join(map(number, value[:_LONGEST_LIST])) if isinstance(value, list) else number(value)
+    )
     return [listed, _interval(found, path), "", "", ""]
 
 
-def _estimate(found: Tree, path: tuple[str, ...], value: Any) -> str:
+def _estimate(found: Tree, *path: str) -> str:
     """A field's measure is its average; round-off in a share of the variance reads as 0."""
+    value = _at(found, path)
     value = value.get("mean") if isinstance(value, Mapping) else value
     if isinstance(value, float) and path[0] in ("first", "total", "second"):
         value = round(value, 6) + 0.0
     interval = _interval(found, path)
-    return number(value, 3) + f" ({interval})" * bool(interval)
+    return f"{number(value, 3)} ({interval})" if interval else number(value, 3)
 
 
 def _interval(found: Tree, path: tuple[str, ...]) -> str:
-    ends = []
-    for end in _INTERVAL:
-        value: Any = found
-        for step in (end, *path):
-            value = value.get(step) if isinstance(value, Mapping) else None
-        ends.append(value)
+    ends = (_at(found, (end, *path)) for end in _INTERVAL)
     return " to ".join(number(end, 3) for end in ends if isinstance(end, float))
+
+
+def _at(tree: Any, path: tuple[str, ...]) -> Any:
+    """The value at a path of keys, or None if there is none."""
+    for key in path:
+        tree = tree.get(key) if isinstance(tree, Mapping) else None
+    return tree

@@ -1,14 +1,14 @@
 """The top of a report: whether to trust the result, in plain words."""
 
-from dataclasses import dataclass
-
-from calibrum.arrays import Array
+from calibrum.arrays import Array, Tree
 from calibrum.plots.campaign import run_times
-from calibrum.report.blocks import cut
+from calibrum.report.blocks import shortened
 from calibrum.results.file import Result
 
 _MOST_SENTENCES = 20
+"""More reasons or notes than this would push the findings far down the page."""
 _SHORTEST_TIMED = 1e-3
+"""The mean length of a run, in seconds, below which its timing says little about the solver."""
 _MEANINGS = {
     "exact": (
         "These numbers come from the model itself, and passed every check.",
@@ -29,22 +29,8 @@ _LIMIT = (
 )
 
 
-@dataclass(frozen=True)
-class Headline:
-    study: str
-    finished: str
-    task: str
-    verdict: str
-    claim: str
-    meaning: str
-    reasons: list[str]
-    misfit: str
-    """Why the model cannot explain the data, if it cannot."""
-    notes: list[str]
-    figures: list[tuple[str, str]]
-
-
-def headline(result: Result) -> Headline:
+def headline(result: Result) -> Tree:
+    """What the templates show above the sections."""
     summary = result.summary()
     runs, fit, verdict = summary["runs"], summary.get("fit", {}), summary["verdict"]
     figures = [(f"{runs['total']:,}", "solver runs"), (f"{runs['failed']:,}", "failed")]
@@ -58,18 +44,18 @@ def headline(result: Result) -> Headline:
     task = " and ".join(words for key, words in stages.items() if key in summary)
     claim, meaning = _MEANINGS[verdict]
     study = result.node("study").attrs
-    return Headline(
-        study=" / ".join(filter(None, (study.get("folder"), study["name"]))),
-        finished=study.get("finished", "")[:10],
-        task=task[:1].upper() + task[1:],
-        verdict=verdict,
-        claim=claim,
-        meaning=meaning if verdict == "unverified" else f"{meaning} {_LIMIT}",
-        reasons=_first(summary["reasons"]),
-        misfit="" if fit.get("adequate", True) else cut(fit["message"]),
-        notes=_first(summary.get("notes", [])),
-        figures=figures,
-    )
+    return {
+        "study": " / ".join(filter(None, (study.get("folder"), study["name"]))),
+        "finished": study.get("finished", "")[:10],
+        "task": task[:1].upper() + task[1:],
+        "verdict": verdict,
+        "claim": claim,
+        "meaning": meaning if verdict == "unverified" else f"{meaning} {_LIMIT}",
+        "reasons": _first(summary["reasons"]),
+        "misfit": "" if fit.get("adequate", True) else shortened(fit["message"]),
+        "notes": _first(summary.get("notes", [])),
+        "figures": figures,
+    }
 
 
 def solver_times(result: Result) -> tuple[Array, Array] | None:
@@ -79,14 +65,13 @@ def solver_times(result: Result) -> tuple[Array, Array] | None:
 
 
 def duration(seconds: float) -> str:
-    for unit, size in (("days", 86400), ("h", 3600), ("min", 60), ("s", 0.5)):
-        if seconds >= 2 * size:
-            amount = seconds / max(size, 1)
-            return f"{amount:,.{int(amount < 10)}f} {unit}"
+    for unit, size, least in (("days", 86400, 2), ("h", 3600, 2), ("min", 60, 2), ("s", 1, 1)):
+        if (amount := seconds / size) >= least:
+            return f"{amount:,.{1 if amount < 10 else 0}f} {unit}"
     return f"{float(f'{1000 * seconds:.2g}'):g} ms"
 
 
 def _first(sentences: list[str]) -> list[str]:
     more = len(sentences) - _MOST_SENTENCES
-    shown = [cut(text[:1].upper() + text[1:]) for text in sentences[:_MOST_SENTENCES]]
-    return shown + [f"{more:,} more are in summary.json."] * (more > 0)
+    shown = [shortened(text[:1].upper() + text[1:]) for text in sentences[:_MOST_SENTENCES]]
+    return [*shown, f"{more:,} more are in summary.json."] if more > 0 else shown
