@@ -6,13 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from calibrum.arrays import Array, Tree
-from calibrum.errors import InputError
-from calibrum.loading.options import create
-from calibrum.priors.prior import Prior
-from calibrum.propagation.analysis import Analysis, Statistics
-from calibrum.propagation.response import Response, Source
-from calibrum.surrogates.design import Design
+from calibrum import (
+    Analysis,
+    Array,
+    Design,
+    InputError,
+    Prior,
+    Response,
+    Source,
+    Statistics,
+    Tree,
+    create,
+)
 from calibrum.testing.assertions import assert_close, assert_json, leaves, through_hdf5
 from calibrum.testing.conformance import Conformance
 
@@ -36,20 +41,21 @@ class AnalysisConformance(Conformance[Analysis]):
         return partial(_on_runs, design=self.design)
 
     def test_is_right_on_runs(self) -> None:
-        self._judge(_analyse(self.plugin, _response(self.design)))
+        self._judge(_response(self.design))
 
     def test_is_right_on_a_surrogate(self) -> None:
         runs = _response(self.design)
+        # This polynomial is exact here, and has an `expansion`, which an analysis may use.
         surrogate = create("surrogate", "pce", degree=1)
         fitted = surrogate.fit(runs.source.prior, runs.layout.points, runs.values)
         source = replace(runs.source, surrogate=surrogate)
-        self._judge(_analyse(self.plugin, replace(runs, source=source, surrogate=fitted)))
+        self._judge(replace(runs, source=source, surrogate=fitted))
 
     def test_leaves_failed_runs_out(self) -> None:
         runs = _response(self.design)
         ok = np.arange(len(runs.ok)) != 1
         try:
-            self._judge(_analyse(self.plugin, replace(runs, values=runs.values[ok], ok=ok)))
+            self._judge(replace(runs, values=runs.values[ok], ok=ok))
         except InputError as refusal:
             assert str(refusal), "say why the analysis needs every run"
 
@@ -65,8 +71,10 @@ class AnalysisConformance(Conformance[Analysis]):
         found = statistics.overall | {name: array[..., :2] for name, array in maps.items()}
         assert_close(found, self.expected, "a constant value spoils the others", self.tolerance)
 
-    def _judge(self, statistics: Statistics) -> None:
-        assert_close(_found(statistics), self.expected, "the statistics are wrong", self.tolerance)
+    def _judge(self, response: Response) -> None:
+        statistics = _analyse(self.plugin, response)
+        found = statistics.overall | statistics.maps
+        assert_close(found, self.expected, "the statistics are wrong", self.tolerance)
         assert_json(statistics.overall, "`overall`")
         through_hdf5(statistics.maps)
 
@@ -90,10 +98,7 @@ def _analyse(analysis: Analysis, response: Response) -> Statistics:
     return statistics
 
 
-def _found(statistics: Statistics) -> Tree:
-    return statistics.overall | statistics.maps
-
-
 def _on_runs(analysis: Analysis, design: Design) -> Tree:
-    found = leaves(_found(_analyse(analysis, _response(design))))
+    statistics = _analyse(analysis, _response(design))
+    found = leaves(statistics.overall | statistics.maps)
     return {name: array for name, array in found if array.dtype.kind in "fi"}

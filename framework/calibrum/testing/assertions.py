@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calibrum.arrays import Array, Series, Tree
+from calibrum import Array, Series, Tree
 from calibrum.hdf5 import read_tree, write_tree
 
 MOST_STANDARD_ERRORS = 4.5
 """A right plugin exceeds this in one of 150,000 comparisons."""
+LONGEST_WAIT = 300
+"""Seconds after which another process is taken to hang. A queue or a busy machine can be slow."""
 
 
 def leaves(tree: Any, path: str = "") -> Iterator[tuple[str, Array]]:

@@ -8,10 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
+from calibrum import Plugin, Registry, describe
 from calibrum.hookspecs import ROLES
-from calibrum.loading.description import describe
-from calibrum.loading.options import Origin, Plugin, validate
-from calibrum.loading.registry import Registry
+from calibrum.loading.options import Origin, validate
 from calibrum.testing.assertions import assert_close
 from calibrum.testing.ranks import on_ranks
 

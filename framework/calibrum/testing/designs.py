@@ -1,16 +1,12 @@
 """The tests that every design passes."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import ndtri
 
-from calibrum.arrays import Array
-from calibrum.errors import InputError
-from calibrum.priors.prior import Prior
-from calibrum.surrogates.design import Design, Layout
+from calibrum import Array, Design, InputError, Layout, Prior
 from calibrum.testing.assertions import assert_json, assert_shape, assert_standard_normal
 from calibrum.testing.conformance import Conformance
 
@@ -20,6 +16,8 @@ PARAMETERS = {
     "c": {"prior": "loguniform", "low": 1e-8, "high": 1e-6},
 }
 """Priors far from the unit cube, and from each other."""
+_Scores: TypeAlias = Callable[[Prior, Array], Array]
+"""Maps draws from a prior to independent standard normal scores."""
 
 
 class DesignConformance(Conformance[Design]):
@@ -32,34 +30,32 @@ class DesignConformance(Conformance[Design]):
         return _points
 
     def test_points_follow_the_prior(self) -> None:
-        prior = Prior(PARAMETERS)
-        self._judge(prior, _lay_out(self.plugin, prior), prior.to_normal)
+        self._judge(Prior(PARAMETERS))
 
     def test_correlation_is_followed_or_refused(self) -> None:
-        self._judge_unless_refused({"correlations": [["a", "c", 0.9]]}, Prior.to_normal)
+        self._judge_unless_refused(Prior(PARAMETERS, {"correlations": [["a", "c", 0.9]]}))
 
     def test_a_constraint_is_obeyed_or_refused(self) -> None:
         def scores(prior: Prior, points: Array) -> Array:
             return ndtri(prior.to_unit(points) * [2, 1, 1])
 
-        self._judge_unless_refused({"constraints": ["a < 12"]}, scores)
+        self._judge_unless_refused(Prior(PARAMETERS, {"constraints": ["a < 12"]}), scores)
 
     def test_survives_failed_runs(self) -> None:
-        prior = Prior(PARAMETERS)
-        self._judge(prior, _lay_out(self.plugin, prior, fails_above=13.5), prior.to_normal)
+        self._judge(Prior(PARAMETERS), fails_above=13.5)
 
-    def _judge_unless_refused(
-        self, dependence: Mapping[str, Any], scores: Callable[[Prior, Array], Array]
-    ) -> None:
-        prior = Prior(PARAMETERS, dependence)
+    def _judge_unless_refused(self, prior: Prior, scores: _Scores = Prior.to_normal) -> None:
         try:
             self.plugin.points(prior, np.random.default_rng(0))
         except InputError as refusal:
             assert str(refusal), "say why the prior does not suit"
         else:
-            self._judge(prior, _lay_out(self.plugin, prior), partial(scores, prior))
+            self._judge(prior, scores)
 
-    def _judge(self, prior: Prior, layout: Layout, scores: Callable[[Array], Array]) -> None:
+    def _judge(
+        self, prior: Prior, scores: _Scores = Prior.to_normal, fails_above: float = np.inf
+    ) -> None:
+        layout = _lay_out(self.plugin, prior, fails_above)
         points = layout.points
         assert_shape(points, (max(len(points), 2), prior.dimension), "the points")
         assert np.isfinite(prior.log_density(points)).all(), "a point is outside the prior"
@@ -68,7 +64,7 @@ class DesignConformance(Conformance[Design]):
         if self.plugin.representative:
             drawn = points if layout.drawn is None else points[layout.drawn]
             advice = "the points must follow the prior, unless `representative` is False"
-            assert_standard_normal(scores(drawn), advice)
+            assert_standard_normal(scores(prior, drawn), advice)
 
 
 def _lay_out(design: Design, prior: Prior, fails_above: float = np.inf) -> Layout:

@@ -5,17 +5,12 @@ from collections.abc import Callable
 from concurrent import futures
 from pathlib import Path
 
-from calibrum.arrays import Tree
-from calibrum.errors import CalibrumError
-from calibrum.loading.options import create
-from calibrum.models.executor import Executor
-from calibrum.models.model import Model
-from calibrum.testing.assertions import assert_close
+from calibrum import CalibrumError, Executor, Model, RunContext, Tree, Values
+from calibrum.testing.assertions import LONGEST_WAIT, assert_close
 from calibrum.testing.campaigns import outputs_of
 from calibrum.testing.conformance import Conformance
 
 _RUNS = [{"x": x} for x in (1.0, 2.0)]
-_PATIENCE = 300
 
 
 class ExecutorConformance(Conformance[Executor]):
@@ -27,13 +22,14 @@ class ExecutorConformance(Conformance[Executor]):
         return _campaign
 
     def test_calls_get_their_own_results_and_errors(self, tmp_path: Path) -> None:
-        executor = self.plugin.start(_model(), tmp_path / "executor")
+        executor = self.plugin.start(_Exponential(), tmp_path / "executor")
         assert isinstance(executor, futures.Executor), "return a concurrent.futures.Executor"
         try:
             calls = [executor.submit(_share, divisor) for divisor in (1, 0, 3)]
-            error = calls[1].exception(_PATIENCE)
+            error = calls[1].exception(LONGEST_WAIT)
             assert isinstance(error, CalibrumError), "a call's CalibrumError must reach its future"
-            assert [call.result(_PATIENCE) for call in calls[::2]] == [6, 2], "results are mixed up"
+            results = [call.result(LONGEST_WAIT) for call in calls[::2]]
+            assert results == [6, 2], "results are mixed up"
         finally:
             executor.shutdown(cancel_futures=True)
 
@@ -48,13 +44,10 @@ def _share(divisor: int) -> float:
     return 6 / divisor
 
 
-def _exponential(x: float) -> Tree:
-    return {"y": math.exp(x)}
-
-
-def _model() -> Model:
-    return create("model", "python", function=f"{__name__}:_exponential")
+class _Exponential(Model):
+    def run(self, values: Values, context: RunContext) -> Tree:
+        return {"y": math.exp(values["x"])}
 
 
 def _campaign(executor: Executor) -> Tree:
-    return outputs_of(_model(), _RUNS, executor=executor)
+    return outputs_of(_Exponential(), _RUNS, executor=executor)

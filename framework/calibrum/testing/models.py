@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from calibrum.arrays import Outputs, Series, Tree, Values
+from calibrum import Model, Series, Tree, Values, try_once
 from calibrum.journal.identity import Identity
-from calibrum.models.model import Model
 from calibrum.testing.assertions import assert_close
 from calibrum.testing.campaigns import outputs_of
 from calibrum.testing.conformance import Conformance
-from calibrum.workers.single_runs import read_folder, try_once
+from calibrum.workers.single_runs import read_folder
 
 
 class ModelConformance(Conformance[Model]):
@@ -50,7 +49,8 @@ class ModelConformance(Conformance[Model]):
         if model.vectorized:
             nudged = self._nudged()
             batch = model.run_batch({n: np.array([nudged[n], v]) for n, v in self.values.items()})
-            assert_close(_row(batch, 1), outputs, "`run_batch` must agree with `run`")
+            second = {name: Series(rows.values[1], rows.along) for name, rows in batch.items()}
+            assert_close(second, outputs, "`run_batch` must agree with `run`")
 
     def test_is_repeatable(self) -> None:
         alone = _in_turn(self.plugin, [self.values])["0"]
@@ -71,7 +71,3 @@ class ModelConformance(Conformance[Model]):
 def _in_turn(model: Model, runs: list[Values]) -> Tree:
     model.check({name: np.shape(value) for name, value in runs[0].items()})
     return outputs_of(model, runs, workers=0)
-
-
-def _row(batch: Outputs, row: int) -> Outputs:
-    return {name: Series(series.values[row], series.along) for name, series in batch.items()}

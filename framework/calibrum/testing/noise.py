@@ -5,8 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from calibrum.arrays import Array, Tree, Values
-from calibrum.observations.noise import Measurements, Misfit, Noise
+from calibrum import Array, Measurements, Misfit, Noise, Tree, Values
 from calibrum.testing.assertions import (
     assert_close,
     assert_rowwise,
@@ -36,7 +35,7 @@ class NoiseConformance(Conformance[Noise]):
         return partial(_apply, values=self._values(len(_WEIGHTS)))
 
     def test_treats_each_prediction_alone(self) -> None:
-        misfit = _bind(self.plugin, _OBSERVED)
+        misfit = _bind(self.plugin)
         # The last column is the noise parameters' value, which differs from row to row.
         rows = np.column_stack([_PREDICTED + _WEIGHTS @ _BASIS, self.value * np.array([1, 0.8, 2])])
         for name, shape in {"log_likelihood": (3,), "whiten": (3, 4)}.items():
@@ -55,7 +54,7 @@ class NoiseConformance(Conformance[Noise]):
         slopes = [self._whitened(_OBSERVED + s) - self._whitened(_OBSERVED - s) for s in steps]
         expected = np.linalg.slogdet(np.array(slopes) / 2e-5)[1]
         expected -= 0.5 * np.sum(scores**2 + np.log(2 * np.pi))
-        (found,) = _bind(self.plugin, _OBSERVED).log_likelihood(_PREDICTED[None], self._values(1))
+        (found,) = _bind(self.plugin).log_likelihood(_PREDICTED[None], self._values(1))
         assert abs(found - expected) < 1e-4, (
             f"the log-likelihood is {found:.5f}, but `whiten` implies {expected:.5f}; a missing "
             "term such as -log(sigma) biases an inferred noise level"
@@ -67,7 +66,7 @@ class NoiseConformance(Conformance[Noise]):
 
     def test_correlated_errors_have_a_root(self) -> None:
         errors = self._simulated(4000)
-        if root := _bind(self.plugin, _OBSERVED).root(self._values(1)):
+        if root := _bind(self.plugin).root(self._values(1)):
             scores = root.solve(errors - errors.mean(axis=0))
         else:
             ranks = errors.argsort(axis=0).argsort(axis=0)
@@ -75,7 +74,7 @@ class NoiseConformance(Conformance[Noise]):
         assert_standard_normal(scores, "`root` must factor the covariance of correlated errors")
 
     def test_agrees_on_a_basis(self) -> None:
-        misfit, values = _bind(self.plugin, _OBSERVED), self._values(len(_WEIGHTS))
+        misfit, values = _bind(self.plugin), self._values(len(_WEIGHTS))
         assert_close(
             misfit.on_basis(_PREDICTED, _BASIS)(_WEIGHTS, values),
             misfit.log_likelihood(_PREDICTED + _WEIGHTS @ _BASIS, values),
@@ -84,7 +83,7 @@ class NoiseConformance(Conformance[Noise]):
 
     def test_a_failed_run_spoils_only_its_own_row(self) -> None:
         predicted = np.array([_PREDICTED, np.nan * _PREDICTED])
-        good, failed = _bind(self.plugin, _OBSERVED).log_likelihood(predicted, self._values(2))
+        good, failed = _bind(self.plugin).log_likelihood(predicted, self._values(2))
         assert np.isfinite(good), "a row of NaN must not affect the others"
         assert not failed > -np.inf, "a row of NaN must give NaN or minus infinity"
 
@@ -96,18 +95,18 @@ class NoiseConformance(Conformance[Noise]):
 
     def _simulated(self, count: int) -> Array:
         predicted, rng = np.tile(_PREDICTED, (count, 1)), np.random.default_rng(0)
-        simulated = _bind(self.plugin, _OBSERVED).simulate(predicted, self._values(count), rng)
+        simulated = _bind(self.plugin).simulate(predicted, self._values(count), rng)
         assert_shape(simulated, predicted.shape, "the result of `simulate`")
         return simulated
 
 
-def _bind(noise: Noise, observed: Array) -> Misfit:
+def _bind(noise: Noise, observed: Array = _OBSERVED) -> Misfit:
     columns = dict.fromkeys(noise.columns(), np.array([0.2, 0.3, 0.4, 0.3]))
     return noise.bind(Measurements(observed, _ALONG, columns))
 
 
 def _apply(noise: Noise, values: Values) -> Tree:
-    misfit, predicted = _bind(noise, _OBSERVED), _PREDICTED + _WEIGHTS @ _BASIS
+    misfit, predicted = _bind(noise), _PREDICTED + _WEIGHTS @ _BASIS
     return {
         "log_likelihood": misfit.log_likelihood(predicted, values),
         "simulate": misfit.simulate(predicted, values, np.random.default_rng(0)),

@@ -5,9 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtr
 
-from calibrum.arrays import Tree
-from calibrum.priors.marginal import Marginal
-from calibrum.priors.prior import Prior
+from calibrum import Marginal, Prior, Tree
 from calibrum.testing.assertions import assert_close, assert_rowwise, assert_shape
 from calibrum.testing.conformance import Conformance
 
@@ -45,22 +43,16 @@ class PriorConformance(Conformance[Marginal]):
             assert low >= 0 or not self.plugin.logarithmic, "a logarithmic prior must be positive"
             beyond = np.array([low, high]) + np.array([-0.1, 0.1]) * (last - first)
             bounded = np.isfinite(beyond)
-            density, cdf = (
-                self.plugin.log_density(beyond[bounded]),
-                self.plugin.cdf(beyond[bounded]),
-            )
+            density = self.plugin.log_density(beyond[bounded])
+            cdf = self.plugin.cdf(beyond[bounded])
         assert np.all(density == -np.inf), "outside the bounds the log density is minus infinity"
         assert np.array_equal(cdf, np.arange(2)[bounded]), "outside the bounds the cdf is 0 or 1"
 
     def test_normal_scores_match_quantiles(self) -> None:
-        scores = np.linspace(-3, 3, 13)
-        x = self.plugin.quantile(ndtr(scores))
-        assert_close(
-            self.plugin.from_normal(scores), x, "`from_normal` must match `quantile`", 1e-6
-        )
-        assert_close(
-            self.plugin.to_normal(x), scores, "`to_normal` must invert `from_normal`", 1e-5
-        )
+        prior, scores = self.plugin, np.linspace(-3, 3, 13)
+        x = prior.quantile(ndtr(scores))
+        assert_close(prior.from_normal(scores), x, "`from_normal` must match `quantile`", 1e-6)
+        assert_close(prior.to_normal(x), scores, "`to_normal` must invert `from_normal`", 1e-5)
 
     def test_stored_values_give_back_their_points(self) -> None:
         prior = Prior({"x": self.plugin, "y": {"prior": "normal", "mean": 0, "sd": 1}})

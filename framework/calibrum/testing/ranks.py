@@ -16,10 +16,11 @@ from multiprocessing.connection import Client, Connection, wait
 from pathlib import Path
 from typing import Any
 
+from calibrum.testing.assertions import LONGEST_WAIT
 from calibrum.workers.mpi import world
 
 _RANKS = 2
-_PATIENCE = 300
+"""The fewest that have both a coordinator and a worker."""
 
 
 def on_ranks(call: Callable[[], Any], collective: bool) -> Any:
@@ -47,10 +48,10 @@ def on_ranks(call: Callable[[], Any], collective: bool) -> Any:
 class _Job:
     def __init__(self, mpiexec: str) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as door:
+        with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
             address = f"{folder}/ranks"
-            door.bind(address)
-            door.listen()
+            listener.bind(address)
+            listener.listen()
             self.launcher = subprocess.Popen(
                 [mpiexec, "-n", str(_RANKS), sys.executable, "-m", __name__, address],
                 stdin=subprocess.DEVNULL,
@@ -59,12 +60,12 @@ class _Job:
             self.ranks: list[Connection] = []
             atexit.register(self.close)
             while len(self.ranks) < _RANKS and self.launcher.poll() is None:
-                if wait([door], 0.1):
-                    self.ranks.append(Connection(door.accept()[0].detach()))
+                if wait([listener], 0.1):
+                    self.ranks.append(Connection(listener.accept()[0].detach()))
         self.ranks.sort(key=self.receive)
 
     def receive(self, rank: Connection) -> Any:
-        assert rank.poll(_PATIENCE), f"an MPI rank gave no answer in {_PATIENCE} s"
+        assert rank.poll(LONGEST_WAIT), f"an MPI rank gave no answer in {LONGEST_WAIT} s"
         try:
             return rank.recv()
         except EOFError:

@@ -8,9 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from calibrum.arrays import Series
-from calibrum.errors import RunFailed
-from calibrum.models.reader import Reader
+from calibrum import Reader, RunFailed, Series
 from calibrum.testing.assertions import assert_close
 from calibrum.testing.conformance import Conformance
 

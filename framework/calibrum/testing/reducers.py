@@ -5,10 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from calibrum.arrays import Array
-from calibrum.numerics.noise_root import NoiseRoot
-from calibrum.observations.reducer import FeatureReducer, Reducer, Reduction, Snapshots
-from calibrum.priors.prior import Prior
+from calibrum import Array, FeatureReducer, NoiseRoot, Prior, Reducer, Reduction, Snapshots
 from calibrum.testing.assertions import (
     assert_close,
     assert_json,

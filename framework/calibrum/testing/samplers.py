@@ -5,21 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from scipy import stats
 
-from calibrum.arrays import Array
-from calibrum.numerics.diagnostics import effective_sample_size
-from calibrum.posterior.sampler import (
-    FEWEST_EFFECTIVE_DRAWS,
-    LARGEST_RHAT,
-    Chains,
-    LogLikelihood,
-    Sampler,
-)
-from calibrum.priors.prior import Prior
+from calibrum import Array, Chains, LogLikelihood, Prior, Sampler
+from calibrum.testing.assertions import MOST_STANDARD_ERRORS
 from calibrum.testing.conformance import Conformance
 
 _STANDARD = {"prior": "normal", "mean": 0, "sd": 1}
 _UNIT = {"prior": "uniform", "low": 0, "high": 1}
-_MOST_STANDARD_ERRORS = 4.5
+_EVIDENCE_TOLERANCE = 0.3
+"""The error allowed in a log evidence. It is a factor of 1.35 in a Bayes factor."""
 
 
 class SamplerConformance(Conformance[Sampler]):
@@ -49,7 +42,8 @@ class SamplerConformance(Conformance[Sampler]):
         _assert_uniform(stats.norm.cdf(white))
         if chains.log_evidence is not None:
             exact = stats.multivariate_normal.logpdf(data, cov=matrix @ matrix.T + np.eye(2))
-            assert abs(chains.log_evidence - exact) < 0.3, f"the log evidence is {exact:.2f}"
+            error = abs(chains.log_evidence - exact)
+            assert error < _EVIDENCE_TOLERANCE, f"the log evidence is {exact:.2f}"
 
     def test_log_prior_and_posterior_against_a_bound(self) -> None:
         prior = Prior({"rate": {"prior": "loguniform", "low": 1e-3, "high": 1e3}, "share": _UNIT})
@@ -113,8 +107,7 @@ def _draws(sampler: Sampler) -> Array:
 
 
 def _trusted(chains: Chains) -> bool:
-    mixed = chains.rhat.max() <= LARGEST_RHAT and chains.ess.min() >= FEWEST_EFFECTIVE_DRAWS
-    return bool(mixed and not chains.doubts)
+    return chains.converged() and not chains.doubts
 
 
 def _assert_uniform(levels: Array) -> None:
@@ -123,7 +116,7 @@ def _assert_uniform(levels: Array) -> None:
     centred = 2 * levels - 1
     moments = {"location": np.sqrt(3) * centred, "spread": np.sqrt(5) * (1.5 * centred**2 - 0.5)}
     for name, values in moments.items():
-        errors = values.mean(axis=(0, 1)) * np.sqrt(effective_sample_size(values))
-        assert np.abs(errors).max() < _MOST_STANDARD_ERRORS, (
+        errors = values.mean(axis=(0, 1)) * np.sqrt(Chains(values).ess)
+        assert np.abs(errors).max() < MOST_STANDARD_ERRORS, (
             f"the {name} is wrong by {errors.round(1)} standard errors"
         )

@@ -5,14 +5,17 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from calibrum.arrays import Array
-from calibrum.loading.options import create
-from calibrum.loading.registry import Registry
-from calibrum.numerics.ensemble import varies
-from calibrum.priors.prior import Prior, latin_hypercube
-from calibrum.surrogates.design import Design
-from calibrum.surrogates.fitted import FittedSurrogate
-from calibrum.surrogates.surrogate import Surrogate
+from calibrum import (
+    Array,
+    Design,
+    FittedSurrogate,
+    Prior,
+    Registry,
+    Surrogate,
+    create,
+    latin_hypercube,
+    varies,
+)
 from calibrum.testing.assertions import (
     assert_close,
     assert_json,
@@ -21,6 +24,9 @@ from calibrum.testing.assertions import (
     through_hdf5,
 )
 from calibrum.testing.conformance import Conformance
+
+_MOST_UNDERSTATED = 4
+"""How many times the true error may exceed the stated one, which comes from only a few runs."""
 
 
 class SurrogateConformance(Conformance[Surrogate]):
@@ -68,14 +74,15 @@ class SurrogateConformance(Conformance[Surrogate]):
 
     def test_does_not_understate_its_error(self) -> None:
         errors, stated = self._errors() - 1e-3, self._fitted.error
-        assert stated and np.all(errors < 4 * stated.pointwise), (
+        assert stated and np.all(errors < _MOST_UNDERSTATED * stated.pointwise), (
             "`held_out` must predict each run from the others alone"
         )
         if (variance := self._fitted.variance(self._unseen(500))) is not None:
             assert_shape(variance, (500, len(errors)), "the variance")
             assert np.all(variance >= 0), "a variance is negative or NaN"
             sds = np.sqrt(variance.mean(axis=0)) / self._scales
-            assert np.all(errors < 4 * sds), f"the variance implies errors of {sds}, not {errors}"
+            advice = f"the variance implies errors of {sds}, not {errors}"
+            assert np.all(errors < _MOST_UNDERSTATED * sds), advice
         if expansion := self._fitted.expansion():
             predicted = self._fitted.predict(self._unseen(20_000))
             mean, sd = expansion.mean, np.linalg.norm(expansion.terms.values(), axis=0)
