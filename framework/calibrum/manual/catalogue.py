@@ -16,6 +16,8 @@ from calibrum.loading.registry import Entry, Registry
 if TYPE_CHECKING:
     from calibrum.loading.options import Options, Plugin
 
+_MOST_KEYS = 3
+"""A table with more keys than this is too long to spell out as a type."""
 _TYPE_NAMES = {
     "int": "integer",
     "float": "number",
@@ -61,9 +63,8 @@ def manual(registry: Registry, name: str) -> str:
         lines += [inspect.cleandoc(cls.__doc__ or ""), ""]
         for key, option in options_of(cls, registry).items():
             default = f"default {default}" if (default := default_of(option)) else "optional"
-            lines.append(
-                f"  {key} ({option['type']}; {'required' if option['required'] else default})"
-            )
+            need = "required" if option["required"] else default
+            lines.append(f"  {key} ({option['type']}; {need})")
             lines.append(textwrap.indent(option["description"], "      "))
         pages.append("\n".join(lines))
     return "\n\n".join(pages)
@@ -139,5 +140,5 @@ def _type_name(annotation: Any) -> str:
         return f"{_TYPE_NAMES[origin.__name__]} of {f'({inner})' if ' or ' in inner else inner}"
     name = getattr(origin or annotation, "__name__", str(annotation))
     keys = list(getattr(annotation, "model_fields", ()))
-    table = name if not keys else "table" if len(keys) > 3 else f"{{ {', '.join(keys)} }}"
-    return _TYPE_NAMES.get(name, getattr(annotation, "role", table))
+    table = "table" if len(keys) > _MOST_KEYS else f"{{ {', '.join(keys)} }}"
+    return _TYPE_NAMES.get(name, getattr(annotation, "role", table if keys else name))

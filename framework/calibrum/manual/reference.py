@@ -26,23 +26,23 @@ def reference(registry: Registry) -> str:
     """The page, in Markdown."""
     contents = ", ".join(f"[{plural}](#{plural})" for plural in ROLES.values())
     parts = [_INTRODUCTION, f"Contents: [the study file](#the-study-file), {contents}."]
-    parts += ["## The study file", *_keys(StudyTables, registry, {})]
+    parts += ["## The study file", _keys(StudyTables, registry, {})]
     for key, field in StudyTables.model_fields.items():
         name = f"{key}.<name>" if typing.get_origin(field.annotation) is dict else key
         for table in _tables_in(field.annotation):
-            parts += [f"### `[{name}]`", *_keys(table, registry, {})]
+            parts += [f"### `[{name}]`", _keys(table, registry, {})]
     for role, plural in ROLES.items():
         contract, classes = contract_of(role), registry.classes(role)
         parts.append(f"## {plural.capitalize()}")
         if common := options_of(contract, registry):
-            parts += [f"Every {role} takes these keys.", *_keys(contract, registry, {})]
+            parts += [f"Every {role} takes these keys.", _keys(contract, registry, {})]
         for name, cls in classes.items():
             parts += [f'### `{contract.selector} = "{name}"`', inspect.cleandoc(cls.__doc__ or "")]
             parent = _parent(cls, classes)
             inherited = options_of(classes[parent], registry) if parent else common
             if parent:
                 parts.append(f"It also takes the keys of `{parent}`.")
-            parts += _keys(cls, registry, inherited)
+            parts.append(_keys(cls, registry, inherited))
     return "\n\n".join(filter(None, parts))
 
 
@@ -52,7 +52,7 @@ def _parent(cls: type[Plugin], classes: Mapping[str, type[Plugin]]) -> str | Non
     return next((names[base] for base in cls.__mro__[1:] if base in names), None)
 
 
-def _keys(cls: type[Options], registry: Registry, listed: Mapping[str, Any]) -> list[str]:
+def _keys(cls: type[Options], registry: Registry, listed: Mapping[str, Any]) -> str:
     """A table of the options that are not yet listed, if there are any."""
     rows = []
     for key, option in options_of(cls, registry).items():
@@ -62,7 +62,7 @@ def _keys(cls: type[Options], registry: Registry, listed: Mapping[str, Any]) -> 
             cells = [f"`{key}`", option["type"], default, " ".join(option["description"].split())]
             rows.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
     header = ["| Key | Type | Default | Meaning |", "|---|---|---|---|"]
-    return ["\n".join(header + rows)] if rows else []
+    return "\n".join(header + rows) if rows else ""
 
 
 def _tables_in(annotation: Any) -> Iterator[type[Options]]:
