@@ -1,20 +1,16 @@
 """The manual's code runs, its study fragments are TOML, and its links lead somewhere."""
 
 import re
-import shlex
-import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 
+from pages import blocks, prepare, run
+
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/*.md"))]
-
-
-def blocks(page):
-    return re.findall(r"^```(.*?)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 def name_of(page):
@@ -22,23 +18,8 @@ def name_of(page):
 
 
 def follow(page, folder, shell=False):
-    """Save the blocks that start with a file's name, and run the rest. Returns what was printed."""
-
-    def run(command):
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    script, printed = [], []
-    for language, text in blocks(page):
-        if named := re.match(r"# (\w+\.\w+)\n", text):
-            (folder / named[1]).write_text(text)
-        elif language == "sh" and shell:
-            printed += [run(shlex.split(line)) for line in text.splitlines()]
-        elif language == "python":
-            script.append(text)
-    (folder / "page.py").write_text("\n".join(script))
-    return "".join([*printed, run([sys.executable, "page.py"])])
+    """Run a page's commands and then its Python. Returns what was printed."""
+    return prepare(page, folder, shell) + run([sys.executable, "page.py"], folder)
 
 
 def test_the_tutorial_gives_what_it_shows(tmp_path, monkeypatch):

@@ -62,15 +62,21 @@ def build_wheel(tmp_path_factory):
     return lambda root: next(WheelBuilder(str(root)).build(directory=wheels, versions=["standard"]))
 
 
+def write_metadata(site, name, version, points):
+    """Write what pip would, for a package in `site` that has these `calibrum` entry points."""
+    (info := site / f"{name.replace('-', '_')}-{version}.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+    lines = "".join(f"{point} = {module}\n" for point, module in points.items())
+    (info / "entry_points.txt").write_text(f"[calibrum]\n{lines}")
+
+
 @pytest.fixture
 def installed(tmp_path, monkeypatch):
     """Put a package with a `calibrum` entry point on the path, here and in child processes."""
 
     def install(name, point=None, **modules):
         folder = tmp_path / f"site-{name}"
-        (info := folder / f"{name}-2.5.dist-info").mkdir(parents=True)
-        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 2.5\n")
-        (info / "entry_points.txt").write_text(f"[calibrum]\n{name} = {point or name}\n")
+        write_metadata(folder, name, "2.5", {name: point or name})
         (folder / name).mkdir()
         for module, text in modules.items():
             (folder / name / f"{module}.py").write_text(textwrap.dedent(text))
