@@ -1,0 +1,10 @@
+"""Calibrum imports this module at every start, so it names its plugins without importing them."""
+
+from calibrum import Registrations, hookimpl
+
+CALIBRUM_API = 1
+
+
+@hookimpl
+def calibrum_executors() -> Registrations:
+    return {"acme-executor": "acme_executor.executor:Background"}
