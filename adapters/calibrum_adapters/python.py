@@ -11,6 +11,7 @@ from pydantic import Field, PrivateAttr
 
 from calibrum import (
     InputError,
+    Model,
     Outputs,
     RunContext,
     Series,
@@ -50,6 +51,8 @@ class Python(ModelWithCases):
     """Whether it takes arguments (n,) and returns outputs (n, ...)."""
     set_up: StudyFunction | None = Field(default=None, alias="setup")
     """A function that each worker calls once. Its result is passed as the argument `state`."""
+    jacobian: StudyFunction | None = None
+    """A function of the same arguments that returns `{output: {parameter: derivative}}`."""
     files: list[StudyPath] = Field(default_factory=list)
     """Data files that the function reads. Stored runs hold only while these are unchanged."""
 
@@ -63,11 +66,24 @@ class Python(ModelWithCases):
     def uses_comm(self) -> bool:
         return not self.batched and "comm" in _arguments(load_function(self.function))
 
+    @property
+    def in_memory(self) -> bool:
+        return callable(self.function)
+
+    def derivatives(self) -> Model | None:
+        if self.jacobian is None:
+            return None
+        model = self.model_copy(update={"function": self.jacobian, "jacobian": None})
+        model._loaded = None
+        return model
+
     def check(self, parameters: Mapping[str, tuple[int, ...]]) -> None:
         self._loaded = None  # The file may have changed since the last study.
         arguments = _arguments(load_function(self.function))
         names = [*parameters, *self.case_names(parameters)]
-        lent = ["state"] * bool(self.set_up) + ["folder", "comm"] * (not self.batched)
+        lent = [] if self.batched else ["folder", "comm"]
+        if self.set_up:
+            lent.append("state")
         label = f"model.function {getattr(load_function(self.function), '__name__', '')}".strip()
         keywords = [
             n for n, a in arguments.items() if a.kind in (a.KEYWORD_ONLY, a.POSITIONAL_OR_KEYWORD)
@@ -123,7 +139,7 @@ class Python(ModelWithCases):
         for name in loaded.borrows:
             if name not in values and (name != "state" or self.set_up):
                 arguments[name] = loaded.state if name == "state" else getattr(context, name)
-        return loaded.function(**arguments)
+        return _flattened(loaded.function(**arguments))
 
     def run_batch(self, values: Values) -> Outputs:
         loaded = self._loaded or self.setup()
@@ -132,7 +148,7 @@ class Python(ModelWithCases):
         outputs = {}
         for case, fixed in (self.cases or {"": {}}).items():
             copies = {name: np.array(value) for name, value in values.items()}
-            returned = loaded.function(**copies, **fixed, **lent)
+            returned = _flattened(loaded.function(**copies, **fixed, **lent))
             if not isinstance(returned, Mapping) or not returned:
                 raise InputError(f"the model returned {returned!r:.60}; expected {{name: array}}")
             for name, output in returned.items():
@@ -144,6 +160,13 @@ class Python(ModelWithCases):
                     )
                 outputs[f"{case}.{name}" if case else name] = series
         return outputs
+
+
+def _flattened(returned: Any) -> Any:
+    """Name each output of a nested dictionary `<outer>/<inner>`, as derivatives are named."""
+    if not isinstance(returned, dict) or not isinstance(next(iter(returned.values()), 0), dict):
+        return returned
+    return {f"{y}/{x}": part for y, inner in returned.items() for x, part in inner.items()}
 
 
 def _code(label: str, given: StudyFunction) -> dict[str, Any]:

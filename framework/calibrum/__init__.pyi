@@ -6,18 +6,18 @@ from .arrays import (
     Tree as Tree,
     Values as Values,
 )
-from .calibration.calibration import (
-    Calibration as Calibration,
-    Posterior as Posterior,
-    Problem as Problem,
-)
+from .calibration.calibration import Calibration as Calibration
 from .errors import (
+    BudgetSpent as BudgetSpent,
     CalibrumError as CalibrumError,
     InputError as InputError,
     RunFailed as RunFailed,
     suggest as suggest,
 )
 from .evaluation.checks import Check as Check, Limits as Limits
+from .evaluation.evaluator import Evaluator as Evaluator
+from .evaluation.region import Region as Region
+from .evaluation.runs import Runs as Runs
 from .hookspecs import (
     API_VERSION as API_VERSION,
     Registrations as Registrations,
@@ -49,6 +49,7 @@ from .models.model import (
     RunEnded as RunEnded,
 )
 from .models.reader import Grid as Grid, Reader as Reader
+from .models.variant import Variant as Variant
 from .numerics.bands import band as band, thin as thin
 from .numerics.batching import IN_CACHE as IN_CACHE, batches as batches
 from .numerics.ensemble import (
@@ -59,14 +60,15 @@ from .numerics.ensemble import (
 )
 from .numerics.interpolation import interpolate as interpolate
 from .numerics.noise_root import NoiseRoot as NoiseRoot
+from .observations.evaluator import ObservationEvaluator as ObservationEvaluator
 from .observations.likelihood import Block as Block, Likelihood as Likelihood
-from .observations.noise import (
+from .observations.misfit import (
     Column as Column,
     Measurements as Measurements,
     Misfit as Misfit,
-    Noise as Noise,
     Scale as Scale,
 )
+from .observations.noise import Noise as Noise
 from .observations.reducer import (
     FeatureReducer as FeatureReducer,
     Features as Features,
@@ -74,11 +76,14 @@ from .observations.reducer import (
     Reduction as Reduction,
     Snapshots as Snapshots,
 )
+from .posterior.calibrated import Calibrated as Calibrated
 from .posterior.log_posterior import LogPosterior as LogPosterior
+from .posterior.problem import Posterior as Posterior, Problem as Problem
 from .posterior.sampler import (
     FEWEST_EFFECTIVE_DRAWS as FEWEST_EFFECTIVE_DRAWS,
     LARGEST_RHAT as LARGEST_RHAT,
     Chains as Chains,
+    Draws as Draws,
     LogLikelihood as LogLikelihood,
     Sampler as Sampler,
 )
@@ -90,7 +95,9 @@ from .priors.prior import (
 )
 from .propagation.analysis import Analysis as Analysis, Statistics as Statistics
 from .propagation.response import Response as Response, Source as Source
-from .results.file import Result as Result, load as load
+from .stages.findings import Findings as Findings
+from .stages.stage import Stage as Stage, StageContext as StageContext
+from .study.result import Result as Result, load as load
 from .study.study import Study as Study
 from .surrogates.design import Design as Design, Evaluate as Evaluate, Layout as Layout
 from .surrogates.error import SurrogateError as SurrogateError

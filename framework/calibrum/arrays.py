@@ -33,3 +33,12 @@ class Series:
 
 
 Outputs: TypeAlias = dict[str, Series]
+
+
+def same_layout(series: Series, other: Series) -> bool:
+    """Whether two outputs have one shape and the same coordinates, so that they can be stacked."""
+    if series.values.shape != other.values.shape:
+        return False
+    if series.along is None or other.along is None:
+        return series.along is other.along
+    return np.array_equal(series.along, other.along)

@@ -16,6 +16,10 @@ class RunFailed(CalibrumError):
     """One solver run gave no usable output. The message is kept as the run's reason."""
 
 
+class BudgetSpent(CalibrumError):
+    """A stage asked for more runs than its budget has left. None of that batch was made."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """Finish a sentence about an unknown word with the nearest known one, or with the choices."""
     choices = {name.lower(): name for name in known}

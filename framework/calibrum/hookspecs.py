@@ -5,12 +5,9 @@ A registration hook runs once, when plugins are listed or a study is read. It re
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import pluggy
-
-if TYPE_CHECKING:
-    from calibrum.journal.record import Record
 
 API_VERSION = 1
 """A plugin module states the version that it was written for as `CALIBRUM_API = 1`."""
@@ -32,6 +29,7 @@ ROLES = {
     "analysis": "analyses",
     "reader": "readers",
     "executor": "executors",
+    "stage": "stages",
 }
 """Each kind of plugin, and the plural that names its hook."""
 
@@ -92,8 +90,23 @@ def calibrum_executors() -> Registrations | None:
 
 
 @hookspec
-def calibrum_run_finished(record: "Record") -> None:
-    """Hear, on the coordinator, of each new solver run once the journal holds it."""
+def calibrum_stages() -> Registrations | None:
+    """Offer steps of a study, such as a forecast or a statistic: subclasses of `Stage`."""
+
+
+@hookspec
+def calibrum_default(role: str, given: Any) -> Any:
+    """Say which plugin is meant where a study names none: return its table, or None to pass.
+
+    `given` is what stands there: a table with no kind, a number or a function. It is None where the
+    host needs a plugin of its own accord: a surrogate of outputs near a posterior, a reducer of
+    large fields, and the list of stages that give a posterior's statistics.
+    """
+
+
+@hookspec
+def calibrum_run_finished(record: Any) -> None:
+    """Hear, on the coordinator, of each new solver run, a `Record`, once the journal holds it."""
 
 
 @hookspec

@@ -170,12 +170,12 @@ def test_a_timeout_ends_the_whole_tree(bench):
 def test_a_daemon_outlives_neither_a_long_run_nor_the_campaign(bench):
     bench.solver(f'setsid sleep 500 & echo $! >> "$home/pids"; sleep $x; {ANSWER}')
 
-    def job(campaign):
-        campaign.run([{"x": 1.1}])
+    def job(account):
+        account.run(0, [{"x": 1.1}])
         assert not alive(bench.lines("pids"))
-        campaign.run([{"x": 0.1}])
+        account.run(0, [{"x": 0.1}])
 
-    bench.conduct(job, workers=1)
+    bench.carry_out(job, workers=1)
     assert len(bench.lines("pids")) == 2
     assert not alive(bench.lines("pids"))
 

@@ -178,7 +178,10 @@ class Doubler(calibrum.Model):
 def test_a_new_kind_of_model_needs_only_run(bench):
     assert answers(bench.run([1], Doubler())) == [2]
     assert answers(bench.run([1], Doubler(factor=3), workers=0)) == [3]
-    assert bench.conduct(lambda c: (c.run([{"x": 1.0}]), c.new)[1], Doubler(timeout=9)) == 0
+    assert (
+        bench.carry_out(lambda a: (a.run(0, [{"x": 1.0}]), a.campaign.new)[1], Doubler(timeout=9))
+        == 0
+    )
 
 
 @contextlib.contextmanager

@@ -11,7 +11,8 @@ from pathlib import Path
 import psutil
 
 import calibrum
-from calibrum.campaign.coordinator import conduct
+from calibrum.campaign.account import replay
+from calibrum.campaign.coordinator import run_campaign
 from calibrum.journal.ledger import Ledger
 from calibrum.workers.settings import Settings
 
@@ -83,15 +84,15 @@ class Bench:
             "outputs": {"y": {"file": "out.txt"}},
         }
 
-    def conduct(self, job, model=None, version="", **settings):
-        """Call a job on a campaign, and return what it last returned."""
+    def carry_out(self, job, model=None, version="", budget=None, **settings):
+        """Call a job on a stage's account with a campaign, and return what it last returned."""
         results = []
-        conduct(
-            model or self.model(),
+        run_campaign(
+            [model or self.model()],
             self.out,
             Settings(**settings),
             version,
-            lambda campaign: results.append(job(campaign)),
+            lambda campaign: results.append(replay(campaign, "test", version, budget, job)),
             notify=self.notes.append,
         )
         return results[-1]
@@ -99,7 +100,7 @@ class Bench:
     def run(self, xs, model=None, **settings):
         model = model or self.model()
         model.check({"x": ()})
-        return self.conduct(lambda c: c.run([{"x": float(x)} for x in xs]), model, **settings)
+        return self.carry_out(lambda a: a.run(0, [{"x": float(x)} for x in xs]), model, **settings)
 
     def write_study(self, runs=8, model=None, extra="", **options):
         options = model or {"kind": "command", **self.options(), **options}
@@ -125,7 +126,7 @@ class Bench:
         return json.loads(printed)
 
     def recorded(self):
-        return Ledger(self.out, None).runs if (self.out / "journal").exists() else {}
+        return Ledger(self.out, None).stored[0].ended if (self.out / "journal").exists() else {}
 
     def end_processes(self):
         for process in self._started:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import calibrum
-from calibrum import Chains, Options, Series
+from calibrum import Options, Series
 from calibrum.scaffold.plugins import (
     analysis,
     calibration,
@@ -20,6 +20,7 @@ from calibrum.scaffold.plugins import (
     prior,
     reader,
     reducer,
+    stage,
     surrogate,
 )
 
@@ -160,17 +161,34 @@ class Noise(Faulty, noise.Proportional):
         return Misfit(self, measurements)
 
 
-class Calibration(Faulty, calibration.Rejection):
+class Calibration(Faulty, calibration.Importance):
     """Faulty."""
 
     def calibrate(self, problem, rng):
         if self.fault == "overspends":
             problem.evaluate(problem.inputs.sample(1, rng))
         posterior = super().calibrate(problem, rng)
-        draws = posterior.chains.draws
+        draws = posterior.chains.flat
         if self.fault == "too narrow":
-            return replace(posterior, chains=Chains(0.7 * draws + 0.3 * draws.mean(axis=(0, 1))))
-        return replace(posterior, doubts=()) if self.fault == "no doubts" else posterior
+            narrow = 0.7 * draws + 0.3 * draws.mean(axis=0)
+            return replace(posterior, chains=calibrum.Draws(narrow))
+        if self.fault == "wrong prediction":
+            return replace(posterior, predict=lambda inputs: problem.evaluate(inputs) + 1)
+        if self.fault == "trusts runs" and problem.evaluate.usage.failed_calls:
+            draws[0] = np.nan
+        return replace(posterior, exact=False) if self.fault == "no evidence" else posterior
+
+
+class Stage(Faulty, stage.Scenario):
+    """Faulty."""
+
+    def run(self, context):
+        if self.fault == "ignores variant":
+            return stage.Scenario(budget=self.budget, output=self.output).run(context)
+        found = super().run(context)
+        if self.fault == "clock":
+            return found | calibrum.Findings({"time": time.time()})
+        return replace(found, exact=False) if self.fault == "no evidence" else found
 
 
 class Analysis(Faulty, analysis.TailMean):
@@ -265,4 +283,5 @@ calibrum_noise = offering(Noise)
 calibrum_priors = offering(Prior)
 calibrum_readers = offering(Reader)
 calibrum_reducers = offering(Reducer)
+calibrum_stages = offering(Stage)
 calibrum_surrogates = offering(Surrogate)

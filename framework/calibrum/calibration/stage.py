@@ -1,115 +1,118 @@
 """The calibration stage: pose the problem to a plugin, then judge and record its answer."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from calibrum.arrays import Array, Tree
-from calibrum.calibration.assessment import assess
-from calibrum.calibration.calibration import Calibration, Problem
-from calibrum.calibration.evaluators import InProcess, Journalled
-from calibrum.calibration.model_error import describe_model_error
-from calibrum.calibration.reducing import Pilot, Reduced, fit_reducers
+from calibrum.calibration.absent_features import judge_absences
+from calibrum.calibration.calibration import Calibration
 from calibrum.calibration.reduction_loss import judge_reduction
-from calibrum.calibration.summary import summarise_posterior
-from calibrum.evaluation.evaluator import Simulator
-from calibrum.models.model import Model
+from calibrum.calibration.summary import summarise_observations, summarise_posterior
+from calibrum.errors import CalibrumError
 from calibrum.observations.comparison import Comparison
+from calibrum.observations.evaluator import ObservationEvaluator
+from calibrum.observations.reducing import Pilot, fit_reducers
+from calibrum.posterior.calibrated import Calibrated
 from calibrum.posterior.outputs import PosteriorOutputs
+from calibrum.posterior.problem import Posterior, Problem
 from calibrum.stages.findings import Findings
+from calibrum.stages.stage import Stage, StageContext, stage_rng
+from calibrum.surrogates.surrogate import Surrogate
 
+_NO_BUDGET = (
+    "sampling on the solver itself, which takes tens of thousands of runs. If it is slow, stop "
+    "and set `budget` under [calibration]: the default method then needs far fewer"
+)
 _UNTUNED = (
-    "The Kennedy-O'Hagan hyperparameters were never fixed, so this is the FMP posterior. A "
-    "calibration must sample `problem.likelihood.tuned(...)`."
+    "The noise model's own parameters were never fixed, so this is not the posterior that it asks "
+    "for. A calibration must sample `problem.likelihood.tuned(...)`."
+)
+_UNCHECKED = (
+    "The posterior was not checked against the solver. Its calibration must return a `check`, or "
+    "be `exact` and have run the solver at every draw."
 )
 
 
-def calibrate(
-    calibration: Calibration,
-    comparison: Comparison,
-    model: Model,
-    simulator: Simulator,
-    rng: np.random.Generator,
-    progress: Callable[[str], None],
-) -> tuple[Findings, Array]:
-    """Return the findings, and the posterior draws (n, k) of the model's inputs."""
-    free = calibration.samples_model and model.vectorized
-    evaluator = (
-        InProcess(model, simulator.prior, comparison) if free else Journalled(simulator, comparison)
-    )
-    with _one_thread():
-        problem, reduced = _pose(calibration, comparison, simulator, evaluator, rng, progress)
-        posterior = calibration.calibrate(problem, rng)
+class CalibrationStage(Stage):
+    """What `[observations]` and `[calibration]` ask for."""
+
+    calibration: Calibration
+    comparison: Comparison
+    statistics: dict[str, Stage]
+    emulator: Surrogate
+    """The kind of surrogate that gives outputs at draws where the solver did not run."""
+
+    def run(self, context: StageContext) -> Findings:
+        problem = self._pose(context)
+        posterior = self.calibration.calibrate(problem, context.rng)
+        problem.evaluate.account.closed = True
+        draws = posterior.chains.flat
+        if draws.shape[1] != problem.prior.dimension or not np.isfinite(draws).all():
+            names = ", ".join(problem.prior.names)
+            raise CalibrumError(
+                f"a calibration's draws must be finite, with columns for {names:.200}"
+            )
+        context.progress("assessing the posterior")
         sampled = problem.likelihood.as_sampled()
         problem = replace(problem, likelihood=sampled or problem.likelihood)
-        findings = summarise_posterior(problem.prior, posterior) | evaluator.findings()
-        findings |= Findings(doubts=(_UNTUNED,) * (sampled is None))
-        draws, runs = posterior.chains.flat, simulator.runs()
-        progress("assessing the posterior")
-        findings |= evaluator.absences.findings(problem, posterior, reduced)
-        findings |= assess(problem, posterior, rng)
-        if reduced.projections:
-            made = None if free else runs.points[runs.ok]
-            findings |= judge_reduction(reduced, problem, posterior, made, evaluator.recall, rng)
-        outputs_at = partial(PosteriorOutputs, simulator, runs, rng=rng, model=model)
-        findings |= describe_model_error(problem, posterior, comparison, outputs_at, rng)
-    observed = Findings(
-        summary={"observations": _counts(comparison)},
-        arrays={
-            "observations": {
-                name: {"values": rows.measurements.values, "along": rows.measurements.along}
-                for name, rows in comparison.rows.items()
-            }
-        },
-    )
-    return findings | observed, problem.inputs_of(draws)
+        findings = summarise_posterior(problem.prior, posterior)
+        findings |= summarise_observations(self.comparison)
+        if sampled is None:
+            findings |= Findings(doubts=(_UNTUNED,))
+        exact = _is_exact(problem, posterior)
+        if not (exact or posterior.check or posterior.doubts):
+            findings |= Findings(doubts=(_UNCHECKED,))
+        outputs = PosteriorOutputs(problem, draws, self.emulator, context.rng)
+        calibrated = Calibrated(problem, posterior, outputs)
+        if problem.evaluate.reduced.projections:
+            loss, calibrated = judge_reduction(calibrated)
+            findings, exact = findings | loss, exact and loss.exact
+        findings = replace(findings | judge_absences(calibrated), exact=exact, posterior=calibrated)
+        seed = int(context.rng.integers(2**63))
+        for name, statistic in self.statistics.items():
+            findings |= _describe(name, statistic, seed, replace(context, earlier=findings))
+        return findings
 
-
-def _pose(
-    calibration: Calibration,
-    comparison: Comparison,
-    simulator: Simulator,
-    evaluator: Journalled | InProcess,
-    rng: np.random.Generator,
-    progress: Callable[[str], None],
-) -> tuple[Problem, Reduced]:
-    """Fit the reducers. Their runs join the warm start, and count against the budget."""
-    inherited = 0 if calibration.samples_model else len(simulator.known().points)
-    reduced = Reduced(comparison.likelihood, comparison.likelihood)
-    if comparison.reducers:
-        progress("fitting the reducer")
-        pilot_rng, noise_rng = rng.spawn(2)
-        pilot = Pilot(simulator.prior, evaluator, getattr(calibration, "budget", None), pilot_rng)
-        reduced = fit_reducers(comparison.likelihood, comparison.reducers, pilot, noise_rng)
-    problem = Problem(
-        prior=reduced.likelihood.prior,
-        inputs=simulator.prior,
-        likelihood=reduced.likelihood,
-        evaluate=partial(evaluator, reduce=reduced),
-        free_to_evaluate=isinstance(evaluator, InProcess),
-        progress=progress,
-    )
-    if isinstance(evaluator, Journalled) and not calibration.samples_model:
-        runs = simulator.runs()
-        spent = simulator.campaign.spent + len(runs.points) - inherited
-        problem = replace(
-            problem, known=(runs.points, evaluator.predict(runs, reduced)), spent=spent
+    def _pose(self, context: StageContext) -> Problem:
+        """Fit the reducers. Their runs join the warm start, and count against the budget."""
+        on_model, comparison = self.calibration.samples_model, self.comparison
+        evaluate = ObservationEvaluator(context.evaluate, comparison, direct=on_model)
+        if not on_model:
+            evaluate.known()
+        elif self.budget is None and not evaluate.direct:
+            evaluate.account.campaign.notify(_NO_BUDGET)
+        if comparison.reducers:
+            context.progress("fitting the reducer")
+            pilot_rng, noise_rng = context.rng.spawn(2)
+            pilot = Pilot(evaluate, pilot_rng)
+            evaluate.reduced = fit_reducers(
+                comparison.likelihood, comparison.reducers, pilot, noise_rng
+            )
+        likelihood, runs = evaluate.reduced.likelihood, evaluate.runs
+        return Problem(
+            prior=likelihood.prior,
+            inputs=evaluate.prior,
+            likelihood=likelihood,
+            evaluate=evaluate,
+            known=None if on_model else (runs.points, evaluate.of_runs(runs)),
+            spent=self.budget - evaluate.left if self.budget else 0,
+            free_to_evaluate=evaluate.direct,
+            progress=context.progress,
         )
-    return problem, reduced
 
 
-def _one_thread() -> threadpool_limits:
-    """Linear algebra rounds differently for each thread count, and replay needs the same bits."""
-    import scipy.linalg  # noqa: F401  (a library is limited only if it is already loaded)
+def _is_exact(problem: Problem, posterior: Posterior) -> bool:
+    """Whether the posterior claims to be exact, and the solver has run at its draws."""
+    usage = problem.evaluate.usage
+    if not posterior.exact or problem.free_to_evaluate:
+        return posterior.exact and usage.calls > 0
+    return bool(usage.holds(problem.inputs_of(posterior.chains.flat)).all())
 
-    return threadpool_limits(1, user_api="blas")
 
-
-def _counts(comparison: Comparison) -> Tree:
-    return {
-        name: {"used": rows.measured.sum(), "empty": (~rows.measured).sum()}
-        for name, rows in comparison.rows.items()
-    }
+def _describe(name: str, statistic: Stage, seed: int, context: StageContext) -> Findings:
+    """One statistic of the posterior. Its evaluator is closed, so it can make no run."""
+    rng = stage_rng(seed, name)
+    try:
+        return statistic.run(replace(context, rng=rng))
+    except (CalibrumError, np.linalg.LinAlgError) as error:
+        return Findings(notes=(f"The statistic '{name}' is left out: {error}.",))

@@ -1,9 +1,10 @@
-"""Statistics of a posterior's chains, and the doubts that they raise."""
+"""What the result keeps of a posterior's draws, and of the measurements."""
 
 import numpy as np
 
-from calibrum.calibration.calibration import Posterior
-from calibrum.posterior.sampler import FEWEST_EFFECTIVE_DRAWS, LARGEST_RHAT, Chains
+from calibrum.observations.comparison import Comparison
+from calibrum.posterior.problem import Posterior
+from calibrum.posterior.sampler import Draws
 from calibrum.priors.prior import Prior
 from calibrum.stages.findings import Findings
 
@@ -33,22 +34,25 @@ def summarise_posterior(prior: Prior, posterior: Posterior) -> Findings:
     details = dict(posterior.details)
     if chains.log_evidence is not None:
         details["log_evidence"] = chains.log_evidence
+    arrays = dict(posterior.arrays)
+    if isinstance(chains, Draws) and np.ptp(chains.weights):
+        arrays["weighted"] = {"points": chains.points, "weights": chains.weights}
+    doubts = chains.doubts
+    if not doubts and not chains.converged():
+        doubts = (f"In the posterior, {chains.shortfall(prior.names)}. Ask for more draws.",)
     return Findings(
         summary={"posterior": table, "calibration": details},
-        arrays={"posterior": draws, "calibration": posterior.arrays},
-        doubts=posterior.doubts + (chains.doubts or _unconverged(prior, chains)),
-        exact=posterior.exact,
+        arrays={"posterior": draws, "calibration": arrays},
+        checks=(posterior.check,) if posterior.check else (),
+        doubts=posterior.doubts + doubts,
         surrogates={"observations": posterior.surrogate} if posterior.surrogate else {},
     )
 
 
-def _unconverged(prior: Prior, chains: Chains) -> tuple[str, ...]:
-    bad = ~((chains.rhat <= LARGEST_RHAT) & (chains.ess >= FEWEST_EFFECTIVE_DRAWS))
-    if not bad.any():
-        return ()
-    worst = int(np.argmin(np.where(bad, np.nan_to_num(chains.ess), np.inf)))
-    return (
-        f"The chains have not converged: {prior.names[worst]} has R-hat {chains.rhat[worst]:.3f} "
-        f"and {chains.ess[worst]:.0f} effective draws, where at most {LARGEST_RHAT} and at least "
-        f'{FEWEST_EFFECTIVE_DRAWS} are needed. Sample for longer, or use the sampler "auto".',
-    )
+def summarise_observations(comparison: Comparison) -> Findings:
+    """How many rows of each table were used, and the measurements themselves."""
+    counts, arrays = {}, {}
+    for name, rows in comparison.rows.items():
+        counts[name] = {"used": rows.measured.sum(), "empty": (~rows.measured).sum()}
+        arrays[name] = {"values": rows.measurements.values, "along": rows.measurements.along}
+    return Findings({"observations": counts}, {"observations": arrays})

@@ -5,13 +5,16 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from calibrum.arrays import Values
 from calibrum.errors import CalibrumError
 from calibrum.journal.identity import Identity
-from calibrum.journal.ledger import RUNS, Ledger, Unread
+from calibrum.journal.ledger import RUNS, Ledger
+from calibrum.journal.packing import unpack_values
 from calibrum.journal.record import Outcome, Record, Task
-from calibrum.models.model import LOG, Model
+from calibrum.journal.stored_runs import Unread
+from calibrum.models.model import LOG
 from calibrum.workers.pools import InlinePool, Pool, Report
 from calibrum.workers.settings import Settings
 from calibrum.workers.shell import log_tail
@@ -19,7 +22,16 @@ from calibrum.workers.stopping import WALLTIME, Alarm
 
 _INTERRUPTIONS = 3
 """A run that is interrupted this often in one call, as by a lack of memory, waits for the next."""
-_BUNDLE_SECONDS, _BUNDLE_BYTES, _VECTOR = 0.02, 16_000_000, 1024
+_BUNDLE_SECONDS = 0.02
+"""Quick runs travel in bundles this long: far above a message's cost, and little to lose."""
+_BUNDLE_BYTES, _BUNDLE_RUNS, _VECTOR = 16_000_000, 2000, 1024
+"""The most outputs and runs in a bundle, and points in a call of a vectorised model."""
+_QUICK_RUNS = 20
+"""Runs travel alone unless over this many fit in a bundle, so that a kill loses no slow one."""
+_SYNC_SECONDS = 1.0
+"""The most solver time that a power cut may take."""
+_FEWEST_FAILURES = 3
+"""Fewer runs than this may all fail by chance, with nothing wrong in the set-up."""
 _SUSPECT = 5.0
 """A scheduler signals a job's processes in no set order, so a failure this many seconds before
 a signal may have been its doing."""
@@ -40,11 +52,11 @@ class Job:
 
 
 class Dispatcher:
-    """The coordinator's loop."""
+    """The coordinator's loop, for the model with this `number` in the ledger."""
 
     def __init__(
         self,
-        model: Model,
+        number: int,
         identity: Identity,
         settings: Settings,
         ledger: Ledger,
@@ -52,7 +64,9 @@ class Dispatcher:
         alarm: Alarm,
         on_run: Callable[[Record], None],
     ) -> None:
-        self.model, self._identity, self.settings = model, identity, settings
+        self.number, self._identity, self.settings = number, identity, settings
+        self.model = model = identity.model
+        self.stored = ledger.stored[number]
         self._ledger, self._pool, self._alarm, self._on_run = ledger, pool, alarm, on_run
         self._root = f"{ledger.folder}/{RUNS}/"
         self._waiting: deque[Job] = deque()
@@ -64,7 +78,9 @@ class Dispatcher:
         self._failures: deque[tuple[float, Job, Outcome]] = deque(maxlen=4 * pool.slots)
         self._first_failures: list[Record] = []
         self._vectorized, self._bundled = model.vectorized, not (model.external or model.uses_comm)
-        self._width = next((record.length for record in ledger.runs.values() if record.length), 0)
+        self._width = next(
+            (record.length for record in self.stored.ended.values() if record.length), 0
+        )
         self.slots = pool.slots
         self.pending = 0
         self.made: set[bytes] = set()
@@ -96,14 +112,26 @@ class Dispatcher:
         self._alarm.check()
         if self._fault:
             raise self._fault
-        if not self.proven and 3 <= len(self._first_failures) == self._serial:
-            raise self._hopeless()
+        if not self.proven and _FEWEST_FAILURES <= len(self._first_failures) == self._serial:
+            raise self._first_runs_failed()
 
-    def pardon(self) -> None:
+    def read_again(self) -> None:
+        """Read the kept folders that were read with other output tables."""
+        kept = {k: u for k, u in self.stored.unread.items() if Path(self._root, u.folder).is_dir()}
+        self.complete(Job(key, unpack_values(key), unread) for key, unread in kept.items())
+        # A slip in an output table must not cost the runs again.
+        if len(kept) >= _FEWEST_FAILURES and not self.proven:
+            raise _all_failed(
+                f"read again, the {len(kept)} kept runs", self.stored[next(iter(kept))]
+            )
+
+    def mark_interrupted(self) -> None:
         """After a signal: mark the latest failures as interruptions, to be run again."""
         for when, job, outcome in self._failures if self._alarm.cause != WALLTIME else ():
             if time.monotonic() - when < _SUSPECT:
-                self._ledger.add(job.key, job.folder, outcome._replace(status="interrupted"))
+                self._ledger.add(
+                    self.number, job.key, job.folder, outcome._replace(status="interrupted")
+                )
 
     def _watch(self) -> None:
         """If the solver changes, start no more runs, and keep only those that it cannot reach."""
@@ -154,7 +182,8 @@ class Dispatcher:
                 job.serial = self._serial = self._serial + 1
             # Each attempt has a folder of its own, in case a lost worker is still writing.
             attempt = job.failures + job.interruptions
-            job.folder = f"{call}-{job.serial:06d}" + (f"-{attempt}" if attempt else "")
+            model = f"-model{self.number}" if self.number else ""
+            job.folder = f"{call}-{job.serial:06d}{model}" + (f"-{attempt}" if attempt else "")
         return [Task(j.values, self._root + j.folder, keep, room, bool(j.unread)) for j in jobs]
 
     def _settle(self, report: Report) -> None:
@@ -171,16 +200,17 @@ class Dispatcher:
         records = [self._record(job, outcome) for job, outcome in zip(jobs, outcomes, strict=False)]
         seconds = sum(outcome.seconds for outcome in outcomes)
         self._unsynced += seconds
-        self._ledger.journal.flush(sync=self._unsynced > 1)
-        self._unsynced *= self._unsynced <= 1
+        self._ledger.journal.flush(sync=self._unsynced > _SYNC_SECONDS)
+        if self._unsynced > _SYNC_SECONDS:
+            self._unsynced = 0.0
         if outcomes and self._bundled:
             fit = int(_BUNDLE_SECONDS * len(outcomes) / (seconds + 1e-9))
-            self._bundle = min(fit, 4 * self._bundle, 2000) if fit > 20 else 1
+            self._bundle = min(fit, 4 * self._bundle, _BUNDLE_RUNS) if fit > _QUICK_RUNS else 1
         for record in filter(None, records):
             self._on_run(record)
         # Failures are often quicker than successes, so it is the first to start that count.
         if not self.proven and len(self._first_failures) >= self.settings.give_up_after:
-            raise self._hopeless()
+            raise self._first_runs_failed()
 
     def _record(self, job: Job, outcome: Outcome) -> Record | None:
         self._width = self._width or len(outcome.outputs)
@@ -189,18 +219,20 @@ class Dispatcher:
             self.pending -= 1
             read = {name: getattr(outcome, name) for name in ("status", "reason", "outputs")}
             outcome = job.unread.outcome._replace(solved=True, **read)
-            self._ledger.add(job.key, job.folder, outcome, reread=True)
+            self._ledger.add(self.number, job.key, job.folder, outcome, reread=True)
             return None
-        if outcome.status != "ok":
-            job.failures += outcome.status == "failed"
-            job.interruptions += outcome.status == "interrupted"
-            if (outcome.status == "failed" and job.failures <= self.settings.retries) or (
-                outcome.status == "interrupted" and job.interruptions < _INTERRUPTIONS
-            ):
-                job.alone = True
-                self._waiting.appendleft(job)
-                return None
-        record = self._ledger.add(job.key, job.folder, outcome)
+        again = False
+        if outcome.status == "failed":
+            job.failures += 1
+            again = job.failures <= self.settings.retries
+        elif outcome.status == "interrupted":
+            job.interruptions += 1
+            again = job.interruptions < _INTERRUPTIONS
+        if again:
+            job.alone = True
+            self._waiting.appendleft(job)
+            return None
+        record = self._ledger.add(self.number, job.key, job.folder, outcome)
         self.made.add(job.key)
         self.pending -= 1
         if outcome.status == "failed":
@@ -209,11 +241,11 @@ class Dispatcher:
             self._first_failures.append(record)
         return record
 
-    def _hopeless(self) -> CalibrumError:
-        return hopeless(f"the first {len(self._first_failures)} runs", self._first_failures[0])
+    def _first_runs_failed(self) -> CalibrumError:
+        return _all_failed(f"the first {len(self._first_failures)} runs", self._first_failures[0])
 
 
-def hopeless(which: str, example: Record) -> CalibrumError:
+def _all_failed(which: str, example: Record) -> CalibrumError:
     """The error for runs that all failed, in the solver's own words."""
     point = ", ".join(f"{n} = {v:.6g}" for n, v in example.values.items() if isinstance(v, float))
     lines = [f"{which} all failed. At {point or 'the first point'}:", f"  {example.reason}"]

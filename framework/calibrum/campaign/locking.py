@@ -6,9 +6,8 @@ import re
 import shutil
 import socket
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import filelock
 
@@ -16,30 +15,21 @@ from calibrum.campaign.campaign import RunsNeeded
 from calibrum.errors import CalibrumError, InputError
 from calibrum.journal.identity import Identity
 from calibrum.journal.ledger import RUNS, Ledger
-from calibrum.models.model import Model
 from calibrum.workers.pools import LEASE
 from calibrum.workers.stopping import Stopped
 
-_RUN_FOLDER = re.compile(r"(\d+)-\d{6,}(-\d+)?")
+_RUN_FOLDER = re.compile(r"(\d+)-\d{6,}(-model\d+)?(-\d+)?")
 
 
 @contextlib.contextmanager
 def writing(
-    folder: Path, model: Model, identity: Identity, version: str, notify: Callable[[str], None]
+    folder: Path, identities: Sequence[Identity], version: str, notify: Callable[[str], None]
 ) -> Iterator[Ledger]:
     """Lock the folder, and record in its journal the start and the end of this call."""
     with _locked(folder):
-        call: dict[str, Any] = {
-            "solver": identity.solver,
-            "parts": identity.parts,
-            "reading": identity.reading,
-            "patterns": model.read_patterns(),
-            "timeout": model.timeout,
-            "version": version,
-            "host": socket.gethostname(),
-            "pid": os.getpid(),
-            "time": time.time(),
-        }
+        call, *others = (identity.facts() for identity in identities)
+        call |= {"models": others, "version": version, "time": time.time()}
+        call |= {"host": socket.gethostname(), "pid": os.getpid()}
         ledger = Ledger(folder, call, write=True)
         _tell_changes(ledger, notify)
         call["number"] = _clear_leftovers(ledger) + 1
@@ -83,18 +73,18 @@ def _tell_changes(ledger: Ledger, notify: Callable[[str], None]) -> None:
         notify(f"{ledger.journal.path} is damaged in part; the runs there will be made again")
     if not ledger.calls:
         return
-    before, now = ledger.calls[-1], ledger.call
+    before, now, stored = ledger.calls[-1], ledger.call, ledger.stored[0]
     if before["solver"] != now["solver"]:
         changed = sorted({label for label, _ in before["parts"].items() ^ now["parts"].items()})
         notify(
             f"the solver changed since the last call ({', '.join(changed)}). Its earlier runs are "
-            f"kept, but not used; {len(ledger.runs.keys() | ledger.unread)} hold for this one. "
+            f"kept, but not used; {len(stored.ended.keys() | stored.unread)} hold for this one. "
             "If a change is harmless, undo it, or see `version` under [model]"
         )
     elif before["reading"] != now["reading"]:
-        lost = len(ledger.outdated - ledger.runs.keys() - ledger.unread.keys())
+        lost = len(stored.outdated - stored.ended.keys() - stored.unread.keys())
         notify(
-            f"the output tables changed: {len(ledger.unread)} kept folders are read again"
+            f"the output tables changed: {len(stored.unread)} kept folders are read again"
             + (f", and {lost} runs whose files were not kept must be made again" if lost else "")
         )
 

@@ -20,7 +20,7 @@ def read_status(folder: Path) -> Tree:
     if not (folder / JOURNAL).is_file():
         raise InputError(f"{folder} holds no journal; expected a study's output folder")
     ledger = Ledger(folder.absolute(), None)
-    records = list((ledger.runs | ledger.interrupted).values())
+    records = [r for stored in ledger.stored for r in (stored.ended | stored.interrupted).values()]
     counts = Counter(record.status for record in records)
     seconds = [record.seconds for record in records if record.status == "ok"]
     runs = {status: counts[status] for status in ("ok", "failed", "timed out", "interrupted")}

@@ -23,5 +23,5 @@ def check(
     checked = Study.from_file(study)
     print(check_text.inputs(checked), end="\n\n", flush=True)
     if read or not no_run:
-        print(check_text.trial(checked, read), end="\n\n")
+        print(check_text.one_run(checked, read), end="\n\n")
     print(f"{study} is valid.")

@@ -48,7 +48,7 @@ def inputs(study: Study) -> str:
     return "\n\n".join(parts)
 
 
-def trial(study: Study, made_by_hand: Path | None) -> str:
+def one_run(study: Study, made_by_hand: Path | None) -> str:
     """Run the solver at the prior's centre, or read a folder. Raise `InputError` if that fails."""
     point = study.inputs.quantiles([0.5])
     if not study.inputs.admits(point).all():

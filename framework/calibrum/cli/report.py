@@ -15,7 +15,7 @@ def report(
     ] = None,
 ) -> None:
     """Write a finished study's report, one web page that needs no network."""
-    from calibrum.results.file import load
+    from calibrum.study.result import load
 
     print(f"Wrote {load(folder).report(to)}")
 
@@ -30,7 +30,7 @@ def csv(
     ] = None,
 ) -> None:
     """Write a finished study's solver runs to runs.csv, and its posterior draws to draws.csv."""
-    from calibrum.results.file import load
+    from calibrum.study.result import load
 
     for path in load(folder).to_csv(to, outputs=output):
         print(f"Wrote {path}")

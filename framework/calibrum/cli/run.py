@@ -45,7 +45,9 @@ def run(
         print(json.dumps(result.summary(), indent=2))
     else:
         page = result.path.with_name("report.html")
-        print(f"{result}\n\nSaved in {page.parent}" + f"\nReport: {page}" * page.exists())
+        print(f"{result}\n\nSaved in {page.parent}")
+        if page.exists():
+            print(f"Report: {page}")
     if result.verdict == "unverified":
         if as_json:
             typer.echo("unverified: " + " ".join(result.summary()["reasons"]), err=True)

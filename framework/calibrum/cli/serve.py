@@ -40,7 +40,7 @@ def serve(
 
 
 def _surrogates(source: Path, plugins: list[Path]) -> "dict[str, FittedSurrogate]":
-    from calibrum.results.file import load
+    from calibrum.study.result import load
     from calibrum.surrogates.fitted import load_surrogate
 
     if source.is_file() and source.name != "results.h5":

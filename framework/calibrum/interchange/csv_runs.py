@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,9 @@ from calibrum.errors import InputError, RunFailed, suggest
 from calibrum.journal.identity import Identity
 from calibrum.journal.packing import pack_outputs, pack_values, require_finite, unpack_values
 from calibrum.journal.record import Outcome
+from calibrum.study.study import Study
 from calibrum.tables import Table, parse_number, read_table
 from calibrum.workers.single_runs import read_folder
-
-if TYPE_CHECKING:
-    from calibrum.study.study import Study
 
 _ROUNDING = 1e-5
 """A row stands for an exported point if it agrees to this fraction, as six digits do."""
@@ -36,7 +34,7 @@ class Imported(NamedTuple):
     known: int
 
 
-def export_points(study: "Study", table: str | Path, out: str | Path | None = None) -> int:
+def export_points(study: Study, table: str | Path, out: str | Path | None = None) -> int:
     """Write the runs that the study needs next as a CSV table. Return how many there are."""
     path = Path(table)
     header = [name for names in _parameter_columns(study).values() for name in names]
@@ -54,7 +52,7 @@ def export_points(study: "Study", table: str | Path, out: str | Path | None = No
     return len(needed)
 
 
-def import_runs(study: "Study", table: str | Path, out: str | Path | None = None) -> Imported:
+def import_runs(study: Study, table: str | Path, out: str | Path | None = None) -> Imported:
     """Add a table's rows to the journal, as runs of the study's model. A bad table adds none.
 
     Each parameter has a column, and so has each output: `y`, or `y[0]`, `y[1]`, ... for a vector,
@@ -74,11 +72,13 @@ def import_runs(study: "Study", table: str | Path, out: str | Path | None = None
         outputs = _outputs(rows, others, model.output_names(), path)
         outcomes = [_from_row(outputs, row) for row in range(len(points))]
     folder = _folder(study, out).absolute()
-    with writing(folder, model, Identity(model), "import", _tell) as ledger:
+    with writing(folder, [Identity(model)], "import", _tell) as ledger:
         keys = [pack_values(values, model.ordered) for values in points]
-        keys = _snap(keys, points, ledger.wanted, list(columns))
+        keys = _snap(keys, points, list(ledger.wanted), list(columns))
         first = dict(zip(reversed(keys), reversed(outcomes), strict=True))
-        held = {key: record.outputs() for key in keys if (record := ledger.runs.get(key))}
+        held = {
+            key: record.outputs() for key in keys if (record := ledger.stored[0].ended.get(key))
+        }
         for key, outcome, line in zip(keys, outcomes, rows.lines, strict=True):
             earlier = pack_outputs(held[key]) if held.get(key) else first[key].outputs
             if outcome.outputs != earlier:
@@ -88,8 +88,8 @@ def import_runs(study: "Study", table: str | Path, out: str | Path | None = None
                 )
         new = {k: o for k, o in first.items() if k not in held or (o.outputs and not held[k])}
         for key, outcome in reversed(new.items()):
-            ledger.add(key, "", outcome)
-        unasked = new.keys() - ledger.wanted
+            ledger.add(0, key, "", outcome)
+        unasked = new.keys() - ledger.wanted.keys()
         if unasked:
             ledger.write("restart")
         ledger.journal.flush(sync=True)
@@ -101,13 +101,13 @@ def _tell(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def _folder(study: "Study", out: str | Path | None) -> Path:
+def _folder(study: Study, out: str | Path | None) -> Path:
     if folder := out or study.out:
         return Path(folder)
     raise InputError("this study has no file, so give it an output folder with `out`")
 
 
-def _parameter_columns(study: "Study") -> dict[str, list[str]]:
+def _parameter_columns(study: Study) -> dict[str, list[str]]:
     values = study.inputs.values(study.inputs.quantiles([0.5]))
     return {
         name: [name] if value.ndim == 1 else [f"{name}[{i}]" for i in range(value.size)]
@@ -122,8 +122,9 @@ def _flat(values: Values, names: list[str]) -> Array:
 def _points(rows: Table, columns: dict[str, list[str]], path: Path) -> list[Values]:
     blocks = {name: np.column_stack([rows.column(c) for c in cs]) for name, cs in columns.items()}
     for name, block in blocks.items():
-        for row in np.flatnonzero(~np.isfinite(block).all(axis=1)):
-            raise InputError(f"{path}, line {rows.lines[row]}: the parameter '{name}' has no value")
+        if not (given := np.isfinite(block).all(axis=1)).all():
+            line = rows.lines[int(given.argmin())]
+            raise InputError(f"{path}, line {line}: the parameter '{name}' has no value")
     split = [b[:, 0].tolist() if columns[name] == [name] else b for name, b in blocks.items()]
     return [dict(zip(blocks, row, strict=True)) for row in zip(*split, strict=True)]
 
@@ -136,8 +137,11 @@ def _outputs(rows: Table, headers: list[str], wanted: list[str] | None, path: Pa
         place = parse_number(match["index"] or match["along"]) if match else None
         name = match["name"] if match and place is not None else header
         parts.setdefault(name, []).append((place, bool(match and match["along"]), header))
-    for name in set(wanted or ()) - parts.keys():
-        raise InputError(f"{path} has no column for the output '{name}'; {suggest(name, parts)}")
+    for name in wanted or ():
+        if name not in parts:
+            raise InputError(
+                f"{path} has no column for the output '{name}'; {suggest(name, parts)}"
+            )
     if not parts:
         raise InputError(f"{path} has parameters, but no column of outputs")
     for header in [] if wanted else headers:
@@ -167,7 +171,7 @@ def _from_row(outputs: Outputs, row: int) -> Outcome:
         return Outcome("failed", str(error), worker="imported")
 
 
-def _from_folder(study: "Study", values: Values, folder: Path) -> Outcome:
+def _from_folder(study: Study, values: Values, folder: Path) -> Outcome:
     record = read_folder(study.model, values, folder)
     packed = pack_outputs(record.outputs()) if record.status == "ok" else b""
     return Outcome(record.status, record.reason, worker="imported", outputs=packed)
@@ -180,7 +184,7 @@ def _snap(
     from scipy.spatial import KDTree
 
     layout = keys[0].partition(b"\n")[0] + b"\n" if keys else b""
-    wanted = [key for key in dict.fromkeys(wanted) if key.startswith(layout)]
+    wanted = [key for key in wanted if key.startswith(layout)]
     if not (wanted and keys):
         return keys
     exact = np.array([_flat(unpack_values(key), names) for key in wanted])

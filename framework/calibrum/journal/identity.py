@@ -32,6 +32,7 @@ class Identity:
     """A digest of each part of a model's identity, and a watch on the files among them."""
 
     def __init__(self, model: Model) -> None:
+        self.model = model
         self._files: dict[Path, tuple[tuple[int, int], str]] = {}
         self._folders: dict[Path, tuple[tuple[int, int], list[Path]]] = {}
         self._seen: dict[int, tuple[Any, str]] = {}
@@ -41,6 +42,11 @@ class Identity:
                 self._add(label, part)
         self.solver = _hash(sorted(self.parts.items()))
         self.reading = self._digest(model.reading())
+
+    def facts(self) -> dict[str, Any]:
+        """What the journal records of the model, to tell later which runs hold."""
+        digests = {"solver": self.solver, "parts": self.parts, "reading": self.reading}
+        return digests | {"patterns": self.model.read_patterns(), "timeout": self.model.timeout}
 
     def changed_file(self) -> Path | None:
         """A file that has changed, come or gone since it was fingerprinted."""
@@ -68,8 +74,9 @@ class Identity:
             if isinstance(part, type | FunctionType) and not _is_ours(part.__module__):
                 module = sys.modules.get(part.__module__)
                 if (file := _file_of(module)) and not is_local(module):
-                    depth = part.__module__.count(".") + (file.name == "__init__.py")
-                    files = module_files(file.parents[depth], part.__module__) or [file]
+                    named = file.parent if file.name == "__init__.py" else file
+                    root = named.parents[part.__module__.count(".")]
+                    files = module_files(root, part.__module__) or [file]
                     self.parts[label] += _hash([self._file(one) for one in files])
 
     def _contents(self, path: Path) -> str:

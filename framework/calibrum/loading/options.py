@@ -85,7 +85,7 @@ class Plugin(Options):
 
     @classmethod
     def as_table(cls, given: Any) -> Any:
-        """Spell out a shorthand. A contract overrides this to supply a default kind."""
+        """Spell out a shorthand: by default, a plugin's name alone."""
         return {cls.selector: given} if isinstance(given, str) else given
 
 
@@ -105,6 +105,8 @@ def _choose(contract: type[Plugin], given: Any, origin: Origin) -> Plugin:
     if isinstance(given, Mapping):
         given = _respelt(given, [contract.selector, *contract.model_fields])
     table = contract.as_table(given)
+    if not (isinstance(table, Mapping) and contract.selector in table):
+        table = origin.registry.default(contract.role, table) or table
     if not isinstance(table, Mapping):
         raise InputError(f"expected a table with '{contract.selector}', found {given!r}")
     options = dict(table)
@@ -114,8 +116,28 @@ def _choose(contract: type[Plugin], given: Any, origin: Origin) -> Plugin:
             f"the key '{contract.selector}' is missing (found: {', '.join(options) or 'no keys'}); "
             f"it picks one of: {names}"
         )
-    chosen = origin.registry.find(contract.role, str(options.pop(contract.selector)))
+    chosen = find_plugin(contract.role, str(options.pop(contract.selector)), origin.registry)
     return chosen.model_validate(options, context=origin)
+
+
+def find_plugin(role: str, name: str, registry: Registry) -> type[Plugin]:
+    """The class that a hook offers, or the one in memory that "module:Class" names.
+
+    Nothing is imported for the latter, because a saved result must not run any code.
+    """
+    if ":" not in name or name in registry.entries(role):
+        return registry.find(role, name)
+    classes = [Plugin]
+    for cls in classes:
+        classes += cls.__subclasses__()
+    # In a notebook, the latest definition comes last.
+    for cls in reversed(classes):
+        if f"{cls.__module__}:{cls.__qualname__}" == name and getattr(cls, "role", None) == role:
+            return cls
+    raise InputError(
+        f"there is no {role} '{name}'; in Python, define or import that class first, and "
+        "elsewhere use the name under which a hook offers it"
+    )
 
 
 T = TypeVar("T", bound=Options)
@@ -157,15 +179,15 @@ def _names_a_type(step: str) -> bool:
 def create(role: str, kind: str, /, **options: Any) -> Any:
     """Build an installed plugin by name, as in `create("sampler", "auto", ess=2000)`."""
     origin = Origin()
-    return validate(origin.registry.find(role, kind), options, origin, f"{role} '{kind}'")
+    return validate(find_plugin(role, kind, origin.registry), options, origin, f"{role} '{kind}'")
 
 
-def nested_plugins(value: Any) -> Iterator[Plugin]:
-    """Every plugin inside some options, outermost first."""
-    if isinstance(value, Plugin):
+def nested(wanted: type[T], value: Any) -> Iterator[T]:
+    """Every table of the wanted class inside some options, outermost first."""
+    if isinstance(value, wanted):
         yield value
     if isinstance(value, Options | Mapping):
         value = list(dict(value).values())
     if isinstance(value, list | tuple):
         for part in value:
-            yield from nested_plugins(part)
+            yield from nested(wanted, part)

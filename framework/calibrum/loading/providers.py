@@ -3,10 +3,10 @@
 import hashlib
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, partial
-from importlib import metadata, util
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,6 @@ from calibrum.hookspecs import API_VERSION, ROLES
 from calibrum.loading.local_code import import_file
 
 _HOOKS = [name for name in vars(hookspecs) if name.startswith("calibrum_")]
-_STATED_API = re.compile(rb"^CALIBRUM_API\b[^=\n]*= *(\d+)", re.MULTILINE)
 _TARGET = re.compile(r"[\w.]+:\w+")
 
 
@@ -44,8 +43,7 @@ def installed(search_path: tuple[str, ...]) -> tuple[list[Provider], dict[str, s
         package = facts["Name"]
         for point in {point.value: point for point in points if point.dist is dist}.values():
             try:
-                module = _import(point.load, partial(_source_of, point))
-                providers.append(_provider(module, package, facts["Version"]))
+                providers.append(_provider(point.load(), package, facts["Version"]))
             except (Exception, SystemExit) as error:
                 broken[package] = cause(error)
                 warnings.warn(f"left out the plugins of {package}: {cause(error)}", stacklevel=1)
@@ -55,7 +53,7 @@ def installed(search_path: tuple[str, ...]) -> tuple[list[Provider], dict[str, s
 def local(file: Path) -> Provider:
     """The provider of a local file, whose version is a digest of it and of its neighbours."""
     try:
-        module = _import(partial(import_file, file), lambda: file)
+        module = import_file(file)
         digest = hashlib.sha256(b"".join(module.__source__)).hexdigest()[:12]
         return _provider(module, file.name, f"local-{digest}")
     except Exception as error:
@@ -67,47 +65,21 @@ def cause(error: BaseException) -> str:
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 
 
-def _import(load: Callable[[], Any], source: Callable[[], Path]) -> Any:
-    try:
-        module = load()
-    except Exception:
-        # Code for another API often fails at its imports, before it gets to state its version.
-        if source().is_file() and (stated := _STATED_API.search(source().read_bytes())):
-            _check_api(int(stated[1]))
-        raise
-    _check_api(getattr(module, "CALIBRUM_API", API_VERSION))
-    return module
-
-
-def _source_of(point: metadata.EntryPoint) -> Path:
-    """Where an entry point's module should be, found without importing any of its package."""
-    top, *below = point.module.split(".")
-    spec = util.find_spec(top)
-    origin = Path(spec.origin if spec and spec.origin else "")
-    inner = origin.parent.joinpath(*below)
-    if not below:
-        return origin
-    return inner / "__init__.py" if inner.is_dir() else inner.with_suffix(".py")
-
-
-def _check_api(written_for: Any) -> None:
-    if written_for != API_VERSION:
+def _provider(module: Any, package: str, version: str) -> Provider:
+    if (written_for := getattr(module, "CALIBRUM_API", API_VERSION)) != API_VERSION:
         raise InputError(
             f"it was written for plugin API {written_for!r}, and this Calibrum has API "
             f"{API_VERSION}; upgrade whichever is older"
         )
-
-
-def _provider(module: Any, package: str, version: str) -> Provider:
     manager = pluggy.PluginManager("calibrum")
     manager.add_hookspecs(hookspecs)
     manager.register(module)
     hooks = manager.get_hookcallers(module) or []
     marked = [hook.name for hook in hooks]
-    for name in {*_HOOKS} & {*dir(module)} - {*marked}:
-        raise InputError(f"put @calibrum.hookimpl above `{name}`")
-    for name in {*marked} - {*_HOOKS}:
-        raise InputError(f"there is no hook `{name}`; {suggest(name, _HOOKS)}")
+    if unmarked := [name for name in _HOOKS if hasattr(module, name) and name not in marked]:
+        raise InputError(f"put @calibrum.hookimpl above `{unmarked[0]}`")
+    if unknown := [name for name in marked if name not in _HOOKS]:
+        raise InputError(f"there is no hook `{unknown[0]}`; {suggest(unknown[0], _HOOKS)}")
     if not marked:
         raise InputError("it has no function marked @calibrum.hookimpl, so it offers nothing")
     offers = [

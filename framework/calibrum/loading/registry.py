@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pluggy
 
@@ -14,9 +14,6 @@ from calibrum.errors import InputError, suggest
 from calibrum.hookspecs import ROLES
 from calibrum.loading import providers
 from calibrum.loading.providers import Provider, cause
-
-if TYPE_CHECKING:
-    from calibrum.loading.options import Plugin
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,7 @@ class Entry:
     package: str
     version: str
 
-    def load(self) -> "type[Plugin]":
+    def load(self) -> type[Any]:
         """Import the class, and check that it follows the contract of its kind."""
         label = f"the {self.role} '{self.name}' from {self.package}"
         try:
@@ -72,11 +69,9 @@ class Registry:
             raise InputError(f"'{role}' is not a kind of plugin; {suggest(role, ROLES)}")
         return dict(sorted(self._entries[role].items()))
 
-    def find(self, role: str, name: str) -> "type[Plugin]":
-        """The class registered under a name, or the one in memory that "module:Class" names."""
+    def find(self, role: str, name: str) -> type[Any]:
+        """The class registered under a name."""
         entries = self.entries(role)
-        if ":" in name and name not in entries:
-            return _in_memory(role, name)
         name = name if name in entries or name.lower() not in entries else name.lower()
         if name not in entries:
             left_out = "".join(f" ({who} is broken: {why})" for who, why in self.broken.items())
@@ -85,7 +80,7 @@ class Registry:
             raise InputError(f"there is no {role} '{name}'; {hint}{left_out}")
         return entries[name].load()
 
-    def classes(self, role: str) -> "dict[str, type[Plugin]]":
+    def classes(self, role: str) -> dict[str, type[Any]]:
         """Import every plugin of one kind. One that cannot be loaded is left out with a warning."""
         classes = {}
         for name, entry in self.entries(role).items():
@@ -95,10 +90,23 @@ class Registry:
                 warnings.warn(str(error), stacklevel=1)
         return classes
 
-    def entry_of(self, plugin: "Plugin") -> Entry | None:
+    def entry_of(self, plugin: Any) -> Entry | None:
         """Where a plugin object's class is registered, if it is."""
         entries = self._entries[plugin.role].values()
         return next((entry for entry in entries if entry.offers(type(plugin))), None)
+
+    def default(self, role: str, given: Any = None) -> Any:
+        """The table that a package offers where a study names no plugin, if one does."""
+        offers = [
+            (package, table)
+            for package, hook in self._listeners.get("calibrum_default", ())
+            for table in hook(role=role, given=given)
+        ]
+        if len(offers) > 1:
+            raise InputError(
+                f"both {offers[0][0]} and {offers[1][0]} offer the default {role}; name one"
+            )
+        return offers[0][1] if offers else None
 
     def notify(self, event: str, **details: Any) -> None:
         """Call an event hook. A listener that fails stops neither the study nor the others."""
@@ -125,20 +133,3 @@ class Registry:
 def _place_of(cls: type) -> tuple[Any, str]:
     file = getattr(sys.modules.get(cls.__module__), "__file__", None)
     return Path(file).resolve() if file else cls, cls.__qualname__
-
-
-def _in_memory(role: str, name: str) -> "type[Plugin]":
-    """A class that no hook offers. Nothing is imported: a saved result must not run any code."""
-    from calibrum.loading.options import Plugin
-
-    classes = [Plugin]
-    for cls in classes:
-        classes += cls.__subclasses__()
-    # In a notebook, the latest definition comes last.
-    for cls in reversed(classes):
-        if f"{cls.__module__}:{cls.__qualname__}" == name and getattr(cls, "role", None) == role:
-            return cls
-    raise InputError(
-        f"there is no {role} '{name}'; in Python, define or import that class first, and "
-        "elsewhere use the name under which a hook offers it"
-    )

@@ -9,7 +9,7 @@ from calibrum.hookspecs import ROLES
 from calibrum.loading.options import Options, Plugin
 from calibrum.loading.registry import Registry
 from calibrum.manual.catalogue import contract_of, default_of, options_of
-from calibrum.study.study import StudyTables
+from calibrum.study.tables import StudyTables
 
 _INTRODUCTION = """\
 # Reference

@@ -13,8 +13,7 @@ from calibrum.hookspecs import ROLES
 from calibrum.loading.options import Options, Plugin
 from calibrum.loading.registry import Registry
 from calibrum.manual.catalogue import contract_of
-from calibrum.models.reader import KIND_BY_SUFFIX
-from calibrum.study.study import StudyTables
+from calibrum.study.tables import StudyTables
 
 Schema: TypeAlias = dict[str, Any]
 
@@ -60,7 +59,7 @@ def study_schema(registry: Registry) -> Schema:
     keys = {cls: place["$ref"].rpartition("/")[2] for (cls, _), place in places.items()}
     tables = schema["$defs"]
     for contract, named in plugins.items():
-        choices = [_chosen(contract, name, tables[keys[cls]]) for name, cls in named.items()]
+        choices = [_chosen(contract, n, tables[keys[cls]], registry) for n, cls in named.items()]
         bare = [name for name, cls in named.items() if not tables[keys[cls]].get("required")]
         shorthand = _SHORTHANDS.get(contract.role, {"enum": bare})
         tables[keys[contract]] = {"anyOf": [*choices, shorthand]}
@@ -68,14 +67,15 @@ def study_schema(registry: Registry) -> Schema:
     return {"$schema": _ForToml.schema_dialect, **root, "$defs": _used(root, tables)}
 
 
-def _chosen(contract: type[Plugin], name: str, table: Schema) -> Schema:
+def _chosen(contract: type[Plugin], name: str, table: Schema, registry: Registry) -> Schema:
     """A plugin's options, with the key that picks it."""
     # A validator of the whole table makes it one choice of two.
     table = table["anyOf"][0] if "anyOf" in table else table
     key, options = contract.selector, table.get("properties", {})
     samples = [{}, *({option: ""} for option in options)]
-    samples += [{"file": f"name{suffix}"} for suffix in KIND_BY_SUFFIX]
-    implied = any(contract.as_table(sample).get(key) == name for sample in samples)
+    defaults = filter(None, (registry.default(contract.role, sample) for sample in samples))
+    # Any reader may be the one that a file's suffix implies.
+    implied = contract.role == "reader" or any(default[key] == name for default in defaults)
     pick = {"const": name, "description": table.get("description", "")}
     required = [*([] if implied else [key]), *table.get("required", [])]
     return table | {"title": name, "properties": {key: pick, **options}, "required": required}

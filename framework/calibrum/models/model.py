@@ -94,12 +94,6 @@ class Model(Plugin):
     """Stands for the solver's code in deciding whether stored runs still hold. Keep it over a
     harmless rebuild; change it after a change that Calibrum cannot see."""
 
-    @classmethod
-    def as_table(cls, given: Any) -> Any:
-        if callable(given):
-            return {"kind": "python", "function": given}
-        return super().as_table(given)
-
     @abstractmethod
     def run(self, values: Values, context: RunContext) -> Mapping[str, Any]:
         """One run: `{output name: array or Series}`.
@@ -135,6 +129,18 @@ class Model(Plugin):
     def uses_comm(self) -> bool:
         """Whether `run` is called on `ranks` processes at once, which share `context.comm`."""
         return False
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether it is a live Python object, so that its study keeps no folder unless asked to."""
+        return False
+
+    def derivatives(self) -> "Model | None":
+        """A model of the same parameters that gives this one's derivatives, if there is one.
+
+        Its output `<output>/<parameter>` has the output's shape, and then that of the parameter.
+        """
+        return None
 
     def identity(self) -> dict[str, Any]:
         """Everything that decides the outputs, by label. Stored runs hold while it is unchanged.

@@ -2,7 +2,6 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import Annotated, Any, ClassVar, Self
 
@@ -13,14 +12,6 @@ from calibrum.arrays import Array, Series
 from calibrum.errors import InputError, RunFailed
 from calibrum.loading.options import Options, Plugin
 from calibrum.numerics.interpolation import covered, interpolate
-
-KIND_BY_KEY = {"pattern": "regex", "dtype": "binary", "instructions": "pest"}
-KIND_BY_SUFFIX = {
-    **dict.fromkeys([".npy", ".npz"], "npy"),
-    **dict.fromkeys([".h5", ".hdf5", ".hdf", ".he5"], "hdf5"),
-    **dict.fromkeys([".nc", ".nc4", ".cdf"], "netcdf"),
-    ".json": "json",
-}
 
 
 class Grid(Options):
@@ -123,12 +114,8 @@ class Reader(Plugin):
 
     @classmethod
     def as_table(cls, given: Any) -> Any:
-        """A file name will do for a table. The other keys, or else the suffix, imply `kind`."""
-        table = {"file": given} if isinstance(given, str) else given
-        if not isinstance(table, Mapping):
-            return table
-        kind = KIND_BY_SUFFIX.get(PurePath(str(table.get("file"))).suffix.lower(), "text")
-        return {"kind": next((KIND_BY_KEY[k] for k in table if k in KIND_BY_KEY), kind), **table}
+        """A file's name will do for a table."""
+        return {"file": given} if isinstance(given, str) else given
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], Path]:

@@ -5,12 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from calibrum.arrays import Array, Outputs, Series
-from calibrum.calibration.calibration import Calibration
-from calibrum.calibration.feature_tables import Absences, FeatureTable
 from calibrum.errors import InputError, RunFailed, suggest
 from calibrum.numerics.interpolation import interpolate
+from calibrum.observations.feature_tables import Absences, FeatureTable
 from calibrum.observations.likelihood import Block, Likelihood
-from calibrum.observations.noise import Measurements
+from calibrum.observations.misfit import Measurements
 from calibrum.observations.observation import Observation, Rows
 from calibrum.observations.reducer import FeatureReducer, Reducer
 from calibrum.priors.prior import Prior
@@ -44,17 +43,18 @@ class Comparison:
         for observation in observations.values():
             self.likelihood = observation.noise.adapt(self.likelihood)
         if together and not shared:
-            for table in self.reducers:
+            if self.reducers:
+                table = next(iter(self.reducers))
                 raise InputError(f"observations.{table} has a reducer, and so has [calibration]")
             self.reducers[None] = together
 
-    def check_reducers(self, calibration: Calibration, dimension: int) -> None:
+    def check_reducers(self, budget: int | None, dimension: int) -> None:
         """Raise `InputError` if a reducer cannot be fitted, for a model of `dimension` inputs."""
-        budget = getattr(calibration, "budget", None)
-        if self.reducers and set(self.likelihood.parameters) - set(self.likelihood.prior.marginals):
+        optimised = set(self.likelihood.parameters) - set(self.likelihood.prior.marginals)
+        if self.reducers and optimised:
             raise InputError(
-                'a fitted reducer cannot be combined with a "koh" or "fmp" discrepancy; '
-                'use method = "full"'
+                "a fitted reducer cannot be combined with noise parameters that are optimised "
+                f"({', '.join(sorted(optimised))}); choose a `method` that samples them"
             )
         for table, reducer in self.reducers.items():
             if budget is not None and (runs := reducer.runs_needed(dimension, None)) >= budget:
@@ -62,6 +62,10 @@ class Comparison:
                     f"{f'observations.{table}' if table else 'calibration'}.reducer needs {runs} "
                     f"runs, which leaves none of the budget of {budget}"
                 )
+
+    def output_names(self) -> list[str]:
+        """The output that each table is compared with."""
+        return [observation.output or name for name, observation in self.observations.items()]
 
     def check_outputs(self, outputs: list[str]) -> None:
         """Raise `InputError` unless each observation has an output to be compared with."""

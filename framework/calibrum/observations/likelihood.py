@@ -8,7 +8,7 @@ import numpy as np
 
 from calibrum.arrays import Array, Values
 from calibrum.numerics.noise_root import NoiseRoot
-from calibrum.observations.noise import Measurements, Misfit
+from calibrum.observations.misfit import Measurements, Misfit
 from calibrum.priors.prior import Prior
 
 

@@ -9,7 +9,8 @@ from pydantic import BeforeValidator, model_validator
 from calibrum.arrays import Array
 from calibrum.errors import InputError
 from calibrum.loading.options import StudyPath
-from calibrum.observations.noise import Measurements, Noise
+from calibrum.observations.misfit import Measurements
+from calibrum.observations.noise import Noise
 from calibrum.observations.reducer import FeatureReducer, Reducer
 from calibrum.tables import TableLayout, read_table
 
@@ -67,9 +68,9 @@ class Observation(TableLayout):
 
     @property
     def _along_columns(self) -> list[Any]:
-        return (
-            self.along if isinstance(self.along, list) else [self.along] * (self.along is not None)
-        )
+        if self.along is None:
+            return []
+        return self.along if isinstance(self.along, list) else [self.along]
 
 
 class Rows:

@@ -14,7 +14,7 @@ import numpy as np
 from calibrum.arrays import Array, Values
 from calibrum.numerics.batching import batches
 from calibrum.observations.likelihood import Stack, repeated
-from calibrum.observations.noise import Misfit
+from calibrum.observations.misfit import Misfit
 
 
 @dataclass(frozen=True)

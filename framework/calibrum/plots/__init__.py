@@ -1,4 +1,4 @@
-"""The report's plots. Each takes a `Result` and returns a matplotlib figure.
+"""The report's plots. Each takes a `ResultFile` and returns a matplotlib figure.
 
 They need no display and leave pyplot alone. One that does not apply raises `NothingToPlot`.
 """

@@ -14,7 +14,7 @@ from calibrum.plots import canvas, marks, stored
 from calibrum.plots.canvas import BLUE, INK, PALE_BLUE, Figure, Panel
 from calibrum.plots.marks import Coordinates
 from calibrum.plots.stored import Names
-from calibrum.results.file import Result
+from calibrum.results.file import ResultFile
 
 MEASURES = {"total": "Sobol index", "index": "HSIC index", "mu_star": "mean absolute effect"}
 """The key by which each sensitivity analysis ranks its factors."""
@@ -26,7 +26,7 @@ _MOST_MAPS = 4
 _MOST_PANELS = 12
 
 
-def sensitivity(result: Result, outputs: Names = None, analyses: Names = None) -> Figure:
+def sensitivity(result: ResultFile, outputs: Names = None, analyses: Names = None) -> Figure:
     """Which inputs move each output, overall and from place to place. By default, of 6 outputs."""
     found, note = _chosen(result, outputs, analyses, ranking=True)
     panels: list[Panel] = []
@@ -46,7 +46,7 @@ def sensitivity(result: Result, outputs: Names = None, analyses: Names = None) -
     return _sheet(panels, outputs, note, max(2.7, 1 + 0.17 * longest))
 
 
-def statistics(result: Result, outputs: Names = None, analyses: Names = None) -> Figure:
+def statistics(result: ResultFile, outputs: Names = None, analyses: Names = None) -> Figure:
     """Densities, and the moments, quantiles and probabilities of fields. By default, 6 outputs."""
     found, note = _chosen(result, outputs, analyses, ranking=False)
     panels: list[Panel] = []
@@ -79,7 +79,7 @@ def analysed(summary: Tree, ranking: bool) -> list[tuple[str, str, Tree]]:
 
 
 def _chosen(
-    result: Result, outputs: Names, analyses: Names, ranking: bool
+    result: ResultFile, outputs: Names, analyses: Names, ranking: bool
 ) -> tuple[list[tuple[str, str, Tree]], str]:
     found = analysed(result.summary(), ranking)
     kinds, _ = stored.choose(dict.fromkeys(f[0] for f in found), analyses, "analyses", len(found))
@@ -94,7 +94,7 @@ def _sheet(panels: list[Panel], asked: Names, note: str, height: float) -> Figur
     return canvas.compose(panels, 2, height, note=note.strip())
 
 
-def _maps(result: Result, analysis: str, output: str) -> Tree:
+def _maps(result: ResultFile, analysis: str, output: str) -> Tree:
     """An analysis's datasets, unread: there may be one large map for every pair of factors."""
     path = f"analyses/{hdf5.escape(analysis)}/{hdf5.escape(output)}"
     return _unread(result.node(path)) if path in result else {}

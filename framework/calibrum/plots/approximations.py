@@ -9,7 +9,7 @@ from calibrum.arrays import Array, Tree
 from calibrum.plots import canvas, marks, stored
 from calibrum.plots.canvas import BLUE, GREY, ORANGE, Figure, NothingToPlot, Panel
 from calibrum.plots.stored import Names
-from calibrum.results.file import Result
+from calibrum.results.file import ResultFile
 
 _MOST_SPECTRA = 6
 """More panels than this would crowd the page."""
@@ -21,7 +21,7 @@ _ROUND_ERRORS = {
 }
 
 
-def surrogate(result: Result, outputs: Names = None) -> Figure:
+def surrogate(result: ResultFile, outputs: Names = None) -> Figure:
     """The surrogate against solver runs that it had not seen. By default, the 4 worst outputs."""
     panels: list[Panel] = []
     note = ""
@@ -44,7 +44,7 @@ def surrogate(result: Result, outputs: Names = None) -> Figure:
     return canvas.compose(panels, note=note)
 
 
-def rounds(result: Result) -> Figure:
+def rounds(result: ResultFile) -> Figure:
     """The surrogate's error against the solver runs spent, round by round."""
     history = result.read("calibration/rounds") if "calibration/rounds" in result else {}
     errors = {
@@ -57,7 +57,7 @@ def rounds(result: Result) -> Figure:
     return canvas.compose([partial(_rounds, runs=history["runs"], errors=errors)], 1)
 
 
-def spectra(result: Result) -> Figure:
+def spectra(result: ResultFile) -> Figure:
     """How much each mode of a reduced output, or of reduced measurements, holds."""
     panels: list[Panel] = []
     tables = result.summary().get("reduction", {}).get("tables", {})

@@ -12,7 +12,7 @@ from calibrum.plots import canvas, marks, stored
 from calibrum.plots.canvas import BLUE, GREY, RED, Figure, NothingToPlot, Panel
 from calibrum.plots.marks import Coordinates
 from calibrum.plots.stored import Names
-from calibrum.results.file import Result
+from calibrum.results.file import ResultFile
 
 # More curves or dots than these would hide each other.
 _RUNS_SHOWN = 20
@@ -23,7 +23,7 @@ _LONGEST_PAUSE = 60.0
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1, "milliseconds": 1e-3}
 
 
-def outputs(result: Result, outputs: Names = None) -> Figure:
+def outputs(result: ResultFile, outputs: Names = None) -> Figure:
     """What the runs gave: a histogram of a number, or some runs of a series. By default, 6."""
     paths, coordinates = (stored.parts(result, "runs", part) for part in ("outputs", "coordinates"))
     names, note = stored.choose(paths, outputs, "outputs", 6)
@@ -46,7 +46,7 @@ def outputs(result: Result, outputs: Names = None) -> Figure:
     return canvas.compose(panels, note=note)
 
 
-def failures(result: Result, parameters: Names = None) -> Figure:
+def failures(result: ResultFile, parameters: Names = None) -> Figure:
     """Failed runs among the others. By default, in the 3 parameters that best tell them apart."""
     runs = {n: result.node(p) for n, p in stored.parts(result, "runs", "parameters").items()}
     failed = result.read("failed_points") if "failed_points" in result else {}
@@ -70,7 +70,7 @@ def failures(result: Result, parameters: Names = None) -> Figure:
     return canvas.compose(panels, 3 if len(panels) > 1 else 2, 3, note=note)
 
 
-def workers(result: Result) -> Figure:
+def workers(result: ResultFile) -> Figure:
     """How many runs were under way over time, and how long each took."""
     if (timeline := run_times(result)) is None:
         raise NothingToPlot("this result has no timed runs")
@@ -81,7 +81,7 @@ def workers(result: Result) -> Figure:
     return canvas.compose([busy, lengths], height=2.3)
 
 
-def run_times(result: Result) -> tuple[Array, Array] | None:
+def run_times(result: ResultFile) -> tuple[Array, Array] | None:
     """When each timed run started, with long pauses taken out, and how long it took (seconds)."""
     if "runs/started" not in result:
         return None

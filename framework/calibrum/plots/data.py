@@ -12,7 +12,7 @@ from calibrum.plots import canvas, marks, stored
 from calibrum.plots.canvas import BLUE, GREY, INK, ORANGE, PALE, Figure, Panel
 from calibrum.plots.marks import Coordinates
 from calibrum.plots.stored import Names
-from calibrum.results.file import Result
+from calibrum.results.file import ResultFile
 
 _MOST_FEATURES = 14
 """The rows of more features than this do not fit in a panel."""
@@ -21,7 +21,7 @@ _MOST_BY_INDEX = 30
 _AXES = "predicted", "measured"
 
 
-def fit(result: Result, observations: Names = None) -> Figure:
+def fit(result: ResultFile, observations: Names = None) -> Figure:
     """Measurements with their predictive bands, and residuals. By default, the 6 worst tables."""
     summary, fits = result.summary(), stored.parts(result, "fit")
     tests = summary.get("fit", {}).get("observations", {})
@@ -46,7 +46,7 @@ def fit(result: Result, observations: Names = None) -> Figure:
     return canvas.compose(panels, note=note)
 
 
-def predictions(result: Result, outputs: Names = None) -> Figure:
+def predictions(result: ResultFile, outputs: Names = None) -> Figure:
     """The posterior band of each output of several values, measured or not. By default, 6."""
     paths = stored.parts(result, "predictive")
     means = {name: f"{path}/mean" for name, path in paths.items()}
@@ -60,7 +60,7 @@ def predictions(result: Result, outputs: Names = None) -> Figure:
     return canvas.compose(panels, note=note)
 
 
-def discrepancy(result: Result, observations: Names = None) -> Figure:
+def discrepancy(result: ResultFile, observations: Names = None) -> Figure:
     """The model with and without its inferred error, and that error alone."""
     paths = stored.parts(result, "discrepancy")
     names, note = stored.choose(paths, observations, "tables with model error", 4)
@@ -88,7 +88,7 @@ def _unreduced(name: str, found: Tree, at: Coordinates) -> Iterator[Panel]:
         yield partial(_residuals, title=f"{name}: residuals", found=found, at=at)
 
 
-def _before_reduction(result: Result, name: str) -> list[Panel]:
+def _before_reduction(result: ResultFile, name: str) -> list[Panel]:
     """All the measurements of a reduced table against the output's band, if they pair up."""
     table = stored.settings(result)["observations"].get(name, {})
     path = stored.parts(result, "predictive").get(table.get("output", name))

@@ -11,7 +11,7 @@ from calibrum.plots import canvas, marks, stored
 from calibrum.plots.canvas import BLUE, GREY, PALE, PALE_BLUE, Figure, NothingToPlot, Panel
 from calibrum.plots.marks import Coordinates
 from calibrum.plots.stored import Names
-from calibrum.results.file import Result
+from calibrum.results.file import ResultFile
 
 MOST_PAIRED = 6
 """The parameters of a corner plot, whose panels grow with the square of their number."""
@@ -29,7 +29,7 @@ _LEVELS = np.array([0, 0.003, 0.01, 0.025, *np.linspace(0.05, 0.95, 19), 0.975, 
 """The prior's density is drawn from these quantiles, which lie closer together in the tails."""
 
 
-def marginals(result: Result, parameters: Names = None) -> Figure:
+def marginals(result: ResultFile, parameters: Names = None) -> Figure:
     """Each parameter's posterior density over its prior's. By default, the 60 that moved most."""
     after, before = stored.draws(result), stored.draws(result, "prior")
     shrinkage, logs = result.summary().get("shrinkage", {}), stored.logarithmic(result)
@@ -45,7 +45,7 @@ def marginals(result: Result, parameters: Names = None) -> Figure:
     return canvas.compose(panels, columns, height, left=0.2, bottom=0.3, note=note)
 
 
-def corner(result: Result, parameters: Names = None) -> Figure:
+def corner(result: ResultFile, parameters: Names = None) -> Figure:
     """The regions that hold 50% and 90% of each pair. By default, the 6 most correlated."""
     draws, logs = stored.draws(result), stored.logarithmic(result)
     ranked, why = _by_correlation(draws), "These are the most correlated."
@@ -74,7 +74,7 @@ def corner(result: Result, parameters: Names = None) -> Figure:
     return sheet
 
 
-def correlations(result: Result, parameters: Names = None) -> Figure:
+def correlations(result: ResultFile, parameters: Names = None) -> Figure:
     """The rank correlation of every pair. By default, of the 60 most correlated parameters."""
     draws = stored.draws(result)
     names, note = stored.choose(_by_correlation(draws), parameters, "parameters", 60, order=draws)
@@ -85,7 +85,7 @@ def correlations(result: Result, parameters: Names = None) -> Figure:
     return canvas.compose([panel], 1, side + 1.35, width=side + 2.1, left=1.1, bottom=1, note=note)
 
 
-def traces(result: Result, parameters: Names = None) -> Figure:
+def traces(result: ResultFile, parameters: Names = None) -> Figure:
     """Four chains of each parameter, and the autocorrelation. By default, the 3 that mix worst."""
     draws, logs = stored.draws(result), stored.logarithmic(result)
     table = result.summary()["posterior"]
@@ -97,7 +97,7 @@ def traces(result: Result, parameters: Names = None) -> Figure:
     return canvas.compose(panels, 2, 2.1, note=note)
 
 
-def fields(result: Result, parameters: Names = None) -> Figure:
+def fields(result: ResultFile, parameters: Names = None) -> Figure:
     """The values of each vector parameter, such as a random field, before and after the data."""
     paths = stored.parts(result, "fields")
     names, note = stored.choose(paths, parameters, "vector parameters", 4)

@@ -11,12 +11,12 @@ from calibrum.arrays import Array, Tree
 from calibrum.errors import InputError, suggest
 from calibrum.plots.canvas import NothingToPlot
 from calibrum.plots.marks import Coordinates
-from calibrum.results.file import Result
+from calibrum.results.file import ResultFile
 
 Names: TypeAlias = str | Sequence[str] | None
 
 
-def parts(result: Result, *path: str) -> dict[str, str]:
+def parts(result: ResultFile, *path: str) -> dict[str, str]:
     """The path of each member of a group, by name. An absent group has none."""
     group = "/".join(map(hdf5.escape, path))
     keys = hdf5.members(result.node(group)) if group in result else {}
@@ -50,7 +50,7 @@ def choose(
     return chosen, ""
 
 
-def draws(result: Result, group: str = "posterior") -> dict[str, Array]:
+def draws(result: ResultFile, group: str = "posterior") -> dict[str, Array]:
     """Draws (chain, draw) by coordinate: `K`, or `field[0]` for part of a vector."""
     if group not in result:
         raise NothingToPlot(f"this result has no {group}")
@@ -64,7 +64,7 @@ def draws(result: Result, group: str = "posterior") -> dict[str, Array]:
     return found
 
 
-def logarithmic(result: Result) -> set[str]:
+def logarithmic(result: ResultFile) -> set[str]:
     """The coordinates that have a log prior."""
     scales = result.read("scales")
     return set(scales["names"][scales["logarithmic"]].tolist())
@@ -78,7 +78,7 @@ def along_of(part: Tree) -> Array | None:
     return along[:, 0] if along.shape[1:] == (1,) else along
 
 
-def coordinates(result: Result, name: str, part: Tree) -> Coordinates:
+def coordinates(result: ResultFile, name: str, part: Tree) -> Coordinates:
     """The same, named after the column that gives them to the table or the output `name`."""
     tables = settings(result)
     measured = tables["observations"].get(name, {})
@@ -90,6 +90,6 @@ def coordinates(result: Result, name: str, part: Tree) -> Coordinates:
     return Coordinates(along_of(part))
 
 
-def settings(result: Result) -> Tree:
+def settings(result: ResultFile) -> Tree:
     """The study's tables, with every default filled in."""
     return json.loads(result.node("study").attrs["tables"])

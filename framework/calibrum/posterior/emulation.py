@@ -1,70 +1,86 @@
-"""Emulate an output where a posterior lies, from the runs that its calibration left behind."""
+"""Emulate values where a posterior lies, from the runs that its calibration left behind."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from calibrum.arrays import Array
-from calibrum.loading.options import create
-from calibrum.numerics.batching import batches
+from calibrum.errors import CalibrumError
+from calibrum.evaluation.checks import Check, Limits
+from calibrum.evaluation.region import Region
+from calibrum.evaluation.runs import Runs
 from calibrum.priors.prior import Prior
 from calibrum.surrogates.fitted import FittedSurrogate
+from calibrum.surrogates.surrogate import Surrogate
 
-SHORT = 20
-"""An output of up to this many numbers may hold unrelated quantities, so each counts by itself."""
 _MOST_RUNS = 400
-_FEWEST_CHECKS = 3
-_GOOD_ERROR = 0.1
+"""A Gaussian process of so many runs is fitted in about a second."""
+_RUNS_PER_INPUT = 4
+"""The first fit has this many runs for each input, enough to tune a length for each."""
+_DRAWS_FOR_SD = 200
+"""So many draws give a posterior sd to 5%."""
 
 
 @dataclass(frozen=True)
 class Emulation:
-    """A Gaussian process, with its leave-one-out error over the runs inside the posterior."""
+    """A surrogate, with its leave-one-out error over the runs inside the posterior."""
 
     surrogate: FittedSurrogate
     error: Array
-    """The root mean square error of each entry, (m,)."""
-    relative_error: float
-    """That error over the posterior sd; infinite if too few runs lie inside the posterior."""
+    """The root mean square error of each value, (m,)."""
+    check: Check
+    """That error, as a share of the posterior sd."""
+
+    def doubt(self) -> str | None:
+        """Why it cannot be trusted, if it cannot."""
+        if self.check.passed:
+            return None
+        if np.isinf(self.check.error):
+            return f"{self.check.of} cannot be checked, with so few runs inside the posterior"
+        return f"{self.check.of} errs on held-out runs by {self.check.error:.2g} posterior sds"
 
 
-def nearest_runs(prior: Prior, points: Array, draws: Array) -> tuple[Array, int]:
-    """Indices of the runs (n, k) that are closest to a draw, and how many lie among the draws.
+@dataclass(frozen=True)
+class LocalEmulator:
+    """Learns any function of the successful `runs` from those in and near the draws (n, k)."""
 
-    Distance is measured in the draws' own covariance. There are never more runs than draws.
-    """
-    from scipy.spatial.distance import cdist
+    surrogate: Surrogate
+    prior: Prior
+    runs: Runs
+    draws: Array
 
-    cloud = prior.to_scaled(np.unique(draws[:1000], axis=0))
-    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(cloud.T, ddof=0)))
-    whiten = axes / np.sqrt(np.maximum(variances, 1e-30))
-    cloud, places = cloud @ whiten, prior.to_scaled(points) @ whiten
-    parts = batches(len(places), len(cloud))
-    distances = np.concatenate([cdist(places[rows], cloud).min(axis=1) for rows in parts])
-    widest_gap = np.sort(cdist(cloud, cloud), axis=1)[:, :2].max()
-    order = np.argsort(distances, kind="stable")[: min(_MOST_RUNS, len(draws))]
-    return order, int((distances[order] <= max(0.5, widest_gap)).sum())
+    @property
+    def nearest(self) -> Runs:
+        """The runs to learn from, the nearest first. There are never more runs than draws."""
+        return self.runs[self._order[0][: min(_MOST_RUNS, len(self.draws))]]
 
+    def emulate(self, values: Array, name: str) -> Emulation:
+        """Learn values (n, m) of the `nearest` runs, taking in more until the error is small."""
+        points, inside = self.nearest.points, min(self._order[1], len(values))
+        if len(points) <= self.prior.dimension + 1:
+            raise CalibrumError(f"{len(points)} runs are too few to emulate {name}")
+        count, tried = max(inside, _RUNS_PER_INPUT * (self.prior.dimension + 1)), []
+        while True:
+            tried.append(self._fit(points[:count], values[:count], inside, name))
+            if tried[-1].check.error <= Limits.SURROGATE or count >= len(points):
+                return min(tried, key=lambda emulation: emulation.check.error)
+            count *= 2
 
-def emulate(prior: Prior, points: Array, values: Array, inside: int, draws: Array) -> Emulation:
-    """Learn values (n, m) at points (n, k), nearest first, taking in more until the error is small.
+    @cached_property
+    def _order(self) -> tuple[Array, int]:
+        return Region(self.prior, self.draws).nearest(self.runs.points)
 
-    The first `inside` runs judge the error, and the draws give the output's posterior spread.
-    """
-    count, tried = max(inside, 4 * (prior.dimension + 1)), []
-    while True:
-        tried.append(_fit(prior, points[:count], values[:count], inside, draws[:200]))
-        if tried[-1].relative_error <= _GOOD_ERROR or count >= len(points):
-            return min(tried, key=lambda emulation: emulation.relative_error)
-        count *= 2
-
-
-def _fit(prior: Prior, points: Array, values: Array, inside: int, draws: Array) -> Emulation:
-    surrogate = create("surrogate", "gp").fit(prior, points, values)
-    if inside < _FEWEST_CHECKS:
-        return Emulation(surrogate, np.full(values.shape[1], np.nan), np.inf)
-    squares = np.mean((surrogate.predictor.held_out() - values)[:inside] ** 2, axis=0)
-    rounding = (1e-10 * np.abs(values).max(axis=0)) ** 2 + np.finfo(float).tiny
-    variances = surrogate.predict(draws).var(axis=0) + rounding
-    ratio = max(squares / variances) if len(squares) <= SHORT else squares.sum() / variances.sum()
-    return Emulation(surrogate, np.sqrt(squares), np.sqrt(ratio))
+    def _fit(self, points: Array, values: Array, inside: int, name: str) -> Emulation:
+        fitted = self.surrogate.fit(self.prior, points, values)
+        squares, ratio = np.full(values.shape[1], np.nan), np.inf
+        if inside >= Limits.CHECK_RUNS:
+            squares = np.mean((fitted.predictor.held_out() - values)[:inside] ** 2, axis=0)
+            rounding = (1e-10 * np.abs(values).max(axis=0)) ** 2 + np.finfo(float).tiny
+            variances = fitted.predict(self.draws[:_DRAWS_FOR_SD]).var(axis=0) + rounding
+            separate = len(squares) <= Limits.SEPARATE_VALUES
+            ratio = max(squares / variances) if separate else squares.sum() / variances.sum()
+        check = Check(
+            points[:inside], np.sqrt(ratio), Limits.PREDICTION, f"the surrogate of {name}"
+        )
+        return Emulation(fitted, np.sqrt(squares), check)

@@ -18,6 +18,10 @@ LARGEST_RHAT = 1.05
 """Chains that agree this well differ by under a third of the posterior's sd."""
 FEWEST_EFFECTIVE_DRAWS = 400
 """With these, the sampling error of a mean is a twentieth of the posterior's sd."""
+_FIELD = 50
+"""More numbers than this are right if their root mean square error is, not each of them."""
+_RESAMPLED = 4000
+"""Weighted draws are resampled to at least this many, which adds next to no error."""
 
 LogLikelihood: TypeAlias = Callable[[Array], Array]
 """Points (n, d) to log-likelihoods (n,). Minus infinity or NaN rules a point out."""
@@ -70,6 +74,49 @@ class Chains:
     @cached_property
     def _diagnostics(self) -> tuple[Array, Array]:
         return diagnostics.diagnose(self.draws)
+
+
+class Draws(Chains):
+    """Independent draws (n, d), such as an ensemble's members, with any importance weights (n,).
+
+    `draws` and `flat` hold them as one chain of equal weights, resampled if they have weights.
+    """
+
+    def __init__(
+        self, points: Array, weights: Array | None = None, log_evidence: float | None = None
+    ) -> None:
+        self.points = points = np.asarray(points, dtype=float)
+        shares = np.ones(len(points)) if weights is None else np.asarray(weights, dtype=float)
+        if points.ndim != 2 or shares.shape != points.shape[:1]:
+            raise CalibrumError(
+                f"expected draws (n, d) and weights (n,), found {points.shape} and {shares.shape}"
+            )
+        if not (shares.min(initial=0) >= 0 and 0 < shares.sum() < np.inf):
+            raise CalibrumError("the draws' weights must be finite, not negative, and not all zero")
+        self.weights = shares / shares.sum()
+        if weights is not None:
+            count = max(len(points), _RESAMPLED)
+            rows = np.searchsorted(np.cumsum(self.weights)[:-1], (np.arange(count) + 0.5) / count)
+            points = points[np.random.default_rng(0).permutation(rows)]
+        super().__init__(points[None], log_evidence)
+
+    def converged(self, ess: float = FEWEST_EFFECTIVE_DRAWS) -> bool:
+        """Whether there are this many effective draws; a quarter as many will do for a field."""
+        needed = ess / 4 if self.points.shape[1] > _FIELD else ess
+        return bool(self.ess.min() >= needed - 0.5)
+
+    def shortfall(self, names: list[str]) -> str:
+        return (
+            f"the draws are too few: {self.ess.min():.0f} effective ones leave each mean uncertain "
+            f"by {self.ess.min() ** -0.5:.2g} sds"
+        )
+
+    @cached_property
+    def _diagnostics(self) -> tuple[Array, Array]:
+        """Kish's effective size, in which copies of a draw count as one. There is no R-hat."""
+        copies = np.unique(self.points, axis=0, return_inverse=True)[1]
+        size, dimension = 1 / np.sum(np.bincount(copies, self.weights) ** 2), self.points.shape[1]
+        return np.full(dimension, size), np.full(dimension, np.nan)
 
 
 class Sampler(Plugin):

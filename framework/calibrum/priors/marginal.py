@@ -1,7 +1,7 @@
 """The contract of a prior for one parameter."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -52,6 +52,10 @@ class Marginal(Plugin):
         """The inverse of `value`, (n, size)."""
         return values.reshape(len(values), -1)[:, :1]
 
+    def value_coordinates(self) -> Array | None:
+        """Where the k values of a vector lie, (k,) or (k, dimensions), for plots of it."""
+        return None
+
     def from_normal(self, score: Array) -> Array:
         """The quantile at a standard normal score. Override it to keep precision in a far tail."""
         from scipy.special import ndtr
@@ -63,32 +67,3 @@ class Marginal(Plugin):
         from scipy.special import ndtri
 
         return ndtri(np.clip(self.cdf(x), _TAIL, 1 - _TAIL))
-
-    @classmethod
-    def as_table(cls, given: Any) -> Any:
-        if isinstance(given, int | float) and not isinstance(given, bool):
-            return {"prior": "fixed", "value": given}
-        if hasattr(given, "dist") and hasattr(given, "ppf"):
-            return _table_of_frozen(given)
-        return super().as_table(given)
-
-
-def _table_of_frozen(frozen: Any) -> dict[str, Any]:
-    """The table of a frozen scipy distribution; a faster built-in prior where one is the same."""
-    family = frozen.dist
-    order = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
-    given = {**dict(zip(order, frozen.args, strict=False)), **frozen.kwds}
-    location, scale = given.get("loc", 0.0), given.get("scale", 1.0)
-    match family.name:
-        case "uniform":
-            return {"prior": "uniform", "low": location, "high": location + scale}
-        case "norm":
-            return {"prior": "normal", "mean": location, "sd": scale}
-        case "loguniform" | "reciprocal" if location == 0:
-            return {"prior": "loguniform", "low": given["a"] * scale, "high": given["b"] * scale}
-        case "lognorm" if location == 0:
-            return {"prior": "lognormal", "median": scale, "log_sd": given["s"]}
-    import scipy.stats
-
-    standard = type(getattr(scipy.stats, str(family.name), None)) is type(family)
-    return {"prior": "scipy", "distribution": family.name if standard else family, **given}

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -11,9 +11,7 @@ from calibrum.arrays import Tree
 from calibrum.errors import InputError
 from calibrum.loading.options import Plugin
 from calibrum.propagation.response import Response, Source
-
-if TYPE_CHECKING:
-    from calibrum.surrogates.fitted import FittedSurrogate
+from calibrum.surrogates.fitted import FittedSurrogate
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Analysis(Plugin):
                 "a design such as 'sobol'"
             )
 
-    def of(self, subject: "FittedSurrogate | Response", seed: int = 0) -> Statistics:
+    def of(self, subject: FittedSurrogate | Response, seed: int = 0) -> Statistics:
         """Analyse a fitted surrogate under its prior, or runs that were made elsewhere."""
         response = subject if isinstance(subject, Response) else Response.of_surrogate(subject)
         self.check(response.source)

@@ -1,16 +1,22 @@
-"""How a design can fail to stand for the prior: by failed runs, or by leaving parts empty."""
+"""Does a design leave parts of the prior empty, where its surrogate cannot be checked?"""
 
 import numpy as np
 
 from calibrum.arrays import Array
-from calibrum.evaluation.evaluator import Runs
 from calibrum.priors.prior import Prior, latin_hypercube
 from calibrum.propagation.response import Source
 from calibrum.surrogates.design import Layout
 
 _PROBES = 400
+"""So many draws measure a share of the prior to about 2%."""
 _WIDEST_GAP = 0.125
+"""A gap up to this share of one input's prior is allowed, as in a grid of eight levels."""
+_RARE = 9
+"""Random runs leave a gap of (log(runs x inputs) + this) / runs about once in e^this designs."""
 _FEWEST_RUNS = 20
+"""Fewer runs are too few to have a usual spacing."""
+_REMOTE_SHARE, _REMOTE_SCATTER = 0.3, 1.5
+"""Random runs leave 5% of the prior remote. A hole is over this share + scatter / sqrt(runs)."""
 
 
 def coverage_doubts(source: Source, layout: Layout) -> list[str]:
@@ -37,7 +43,7 @@ def _hole(prior: Prior, points: Array) -> str | None:
         levels = np.searchsorted(drawn, values) / len(drawn)
         gaps = np.diff(levels, prepend=0, append=1)
         on_grid = 2 * len(np.unique(values)) <= count
-        chance = 0 if on_grid else (np.log(count * prior.dimension) + 9) / count
+        chance = 0 if on_grid else (np.log(count * prior.dimension) + _RARE) / count
         # Beyond the last run a surrogate has support on one side only.
         allowed = np.maximum(_WIDEST_GAP / np.r_[2, np.ones(count - 1), 2], chance)
         if gaps[at := int(np.argmax(gaps / allowed))] > allowed[at]:
@@ -50,36 +56,6 @@ def _hole(prior: Prior, points: Array) -> str | None:
     tree = KDTree(scaled)
     spacing = tree.query(rng.permutation(scaled)[:_PROBES], k=2)[0][:, 1]
     remote = np.mean(tree.query(prior.to_scaled(draws[:_PROBES]))[0] > np.quantile(spacing, 0.95))
-    if remote > 0.3 + 1.5 / np.sqrt(count):
+    if remote > _REMOTE_SHARE + _REMOTE_SCATTER / np.sqrt(count):
         return f"{remote:.0%} of the prior is farther from every run than runs are from each other"
     return None
-
-
-def failure_doubts(source: Source, layout: Layout, runs: Runs) -> list[str]:
-    """Say how many runs failed and where, if they could bias the statistics."""
-    assert source.design
-    failed = ~runs.ok
-    if not failed.any():
-        return []
-    plain = not source.surrogate and source.design.representative and layout.block == 1
-    ruled_out = all(record.status in ("ok", "failed") for record in runs.records)
-    if plain and ruled_out and source.design.failures == "impossible" and runs.ok.sum() > 1:
-        return []
-    where = _where(source.prior.names, runs.points, failed)
-    remedy = "mend the solver or narrow the priors"
-    if plain and source.design.failures == "unknown":
-        remedy += ', or set failures = "impossible" in [design] if such points cannot occur'
-    return [
-        f"{failed.sum()} of the design's {len(failed)} runs failed{where}, "
-        f"which can bias the statistics; {remedy}"
-    ]
-
-
-def _where(names: list[str], points: Array, failed: Array) -> str:
-    """The input whose range among the failed runs holds the fewest successful ones."""
-    if failed.all():
-        return ""
-    low, high = points[failed].min(axis=0), points[failed].max(axis=0)
-    inside = ((points[~failed] >= low) & (points[~failed] <= high)).mean(axis=0)
-    axis = int(inside.argmin())
-    return f", all with {names[axis]} between {low[axis]:.4g} and {high[axis]:.4g}"

@@ -1,7 +1,6 @@
 """One output of a model as an analysis sees it: through runs, or through a surrogate."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,10 +10,9 @@ from calibrum.errors import InputError
 from calibrum.numerics.ensemble import Ensemble
 from calibrum.priors.prior import Prior, latin_hypercube
 from calibrum.surrogates.design import Design, Layout
+from calibrum.surrogates.fitted import FittedSurrogate
+from calibrum.surrogates.input_checks import as_runs
 from calibrum.surrogates.surrogate import Surrogate
-
-if TYPE_CHECKING:
-    from calibrum.surrogates.fitted import FittedSurrogate
 
 _FIELD_DRAWS = 10_000
 _SCALAR_DRAWS = 200_000
@@ -41,20 +39,18 @@ class Response:
     """The outputs (k, m) of the k runs that succeeded."""
     ok: Array
     """Which of the layout's points (n,) those are."""
-    surrogate: "FittedSurrogate | None" = None
+    surrogate: FittedSurrogate | None = None
 
     @classmethod
     def of_runs(
         cls, prior: Prior, x: ArrayLike, y: ArrayLike, design: Design | None = None
     ) -> "Response":
         """Outputs y (n, m) at x (n, d): draws from the prior, or the points of `design`."""
-        from calibrum.surrogates.input_checks import as_runs
-
         points, values = as_runs(prior, x, y)
         return cls(Source(prior, design), Layout(points), values, np.ones(len(points), dtype=bool))
 
     @classmethod
-    def of_surrogate(cls, fitted: "FittedSurrogate") -> "Response":
+    def of_surrogate(cls, fitted: FittedSurrogate) -> "Response":
         """A response that is known through a surrogate alone."""
         prior = fitted.prior
         layout = Layout(np.empty((0, prior.dimension)))

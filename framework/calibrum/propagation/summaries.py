@@ -3,10 +3,43 @@
 import numpy as np
 
 from calibrum.arrays import Series, Tree
+from calibrum.evaluation.checks import Check
+from calibrum.propagation.analysis import Statistics
+from calibrum.stages.findings import Findings
 from calibrum.surrogates.fitted import FittedSurrogate
 
 _LONGEST_LIST = 12
+"""The summary lists the statistics of an output this short, and sums up a longer one."""
 _MOST_PAIRS = 1000
+"""So many points fill a plot of the surrogate against the solver."""
+
+
+def analysis_findings(name: str, output: str, found: Statistics, series: Series) -> Findings:
+    """What one analysis found for one output."""
+    return Findings(
+        {"analyses": {name: {output: summarise(found.maps) | found.overall}}},
+        {"analyses": {name: {output: shaped(found.maps, series)}}},
+        doubts=tuple(f"{name} of '{output}': {doubt}" for doubt in found.doubts),
+    )
+
+
+def surrogate_findings(output: str, fitted: FittedSurrogate, series: Series) -> Findings:
+    """An output's surrogate, with its error on unseen runs."""
+    assert fitted.error and fitted.trial and fitted.training
+    error, limit, name = fitted.error, fitted.surrogate.max_error, f"the surrogate of '{output}'"
+    summary = {"error": error.total, **fitted.predictor.details()}
+    if fitted.reduction:
+        summary["modes"] = fitted.predictor.predict(fitted.prior.quantiles([0.5])).shape[1]
+        summary |= {"surrogate_error": error.surrogate, "truncation_error": error.truncation}
+    arrays = shaped({"error": error.pointwise}, series) | {"held_out": held_out_pairs(fitted)}
+    doubt = error.doubt(limit, series.along is not None)
+    return Findings(
+        {"surrogate": {output: summary}},
+        {"surrogate_errors": {output: arrays}},
+        checks=(Check(fitted.training[0][fitted.trial.rows], error.total, limit, name),),
+        doubts=(f"{name} {doubt}",) if doubt else (),
+        surrogates={output: fitted},
+    )
 
 
 def summarise(maps: Tree) -> Tree:
@@ -39,21 +72,9 @@ def shaped(maps: Tree, series: Series) -> Tree:
     return reshape(maps) | ({} if series.along is None else {"along": series.along})
 
 
-def describe_surrogate(fitted: FittedSurrogate) -> Tree:
-    """A surrogate's part of the summary."""
-    assert fitted.error
-    described = {"error": fitted.error.total, **fitted.predictor.details()}
-    if fitted.reduction:
-        described["modes"] = fitted.predictor.predict(fitted.prior.quantiles([0.5])).shape[1]
-        described["surrogate_error"] = fitted.error.surrogate
-        described["truncation_error"] = fitted.error.truncation
-    return described
-
-
 def held_out_pairs(fitted: FittedSurrogate) -> Tree:
     """Values (k,) of some unseen runs, as the solver and the surrogate gave them."""
-    assert fitted.trial
-    assert fitted.training
+    assert fitted.trial and fitted.training
     trial, rng = fitted.trial, np.random.default_rng(0)
     runs = np.sort(rng.permutation(len(trial.rows))[:_MOST_PAIRS])
     columns = np.sort(rng.permutation(fitted.size)[: _MOST_PAIRS // max(len(runs), 1)])

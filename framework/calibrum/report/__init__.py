@@ -7,22 +7,22 @@ import jinja2
 from calibrum import hdf5
 from calibrum.report.sections import sections
 from calibrum.report.verdict import headline
-from calibrum.results.file import Result
+from calibrum.results.file import ResultFile
 
 
-def write_report(result: Result, path: Path) -> None:
+def write_report(result: ResultFile, path: Path) -> None:
     """Replace `path` with the whole report."""
     page = _render("page.html.jinja", result, pictures=True)
     with hdf5.replacing(path) as partial:
         partial.write_text(page, encoding="utf-8", errors="replace")
 
 
-def notebook_view(result: Result) -> str:
+def notebook_view(result: ResultFile) -> str:
     """The verdict and the tables of findings, with no plots."""
     return _render("notebook.html.jinja", result, pictures=False)
 
 
-def _render(template: str, result: Result, pictures: bool) -> str:
+def _render(template: str, result: ResultFile, pictures: bool) -> str:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("calibrum.report"),
         autoescape=True,

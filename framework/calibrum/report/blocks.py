@@ -11,7 +11,7 @@ from typing import TypeAlias
 import matplotlib as mpl
 
 from calibrum.plots.canvas import Figure, NothingToPlot
-from calibrum.results.file import Result
+from calibrum.results.file import ResultFile
 
 # These keep a page small enough to read and to send. The result's files hold the rest.
 _MOST_ROWS = 100
@@ -69,7 +69,7 @@ def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
 
 
-def picture(plot: Callable[[Result], Figure], result: Result, caption: str) -> Block | None:
+def picture(plot: Callable[[ResultFile], Figure], result: ResultFile, caption: str) -> Block | None:
     """A plot as an image; None if it does not apply. If it fails, a paragraph says so."""
     drawing = io.BytesIO()
     try:

@@ -7,7 +7,7 @@ from typing import Any
 
 from calibrum.plots import stored
 from calibrum.report.blocks import Block, table
-from calibrum.results.file import Result
+from calibrum.results.file import ResultFile
 
 _LONGEST_LIST = 12
 """A longer list of values is given by its length, and a longer table of priors is folded."""
@@ -15,7 +15,7 @@ _PRIVATE_KEYS = ("env", "headers")
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 
 
-def blocks(result: Result) -> list[Block | None]:
+def blocks(result: ResultFile) -> list[Block | None]:
     settings = stored.settings(result)
     priors = ([name, _written(prior, outer=True)] for name, prior in settings["parameters"].items())
     rows = []

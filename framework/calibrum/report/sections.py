@@ -8,9 +8,9 @@ from calibrum.plots.canvas import Figure
 from calibrum.plots.posterior import MOST_PAIRED
 from calibrum.report import provenance, tables
 from calibrum.report.blocks import Block, picture, shortened
-from calibrum.results.file import Result
+from calibrum.results.file import ResultFile
 
-_Plot: TypeAlias = Callable[[Result], Figure]
+_Plot: TypeAlias = Callable[[ResultFile], Figure]
 
 _CAPTIONS: dict[_Plot, str] = {
     plots.marginals: "The posterior (blue) over the prior (grey), on one scale of density. Where "
@@ -42,7 +42,7 @@ _CAPTIONS: dict[_Plot, str] = {
 }
 
 
-def sections(result: Result, pictures: bool) -> dict[str, list[Block]]:
+def sections(result: ResultFile, pictures: bool) -> dict[str, list[Block]]:
     """Every section that applies, by its title. Without `pictures`, only the tables of findings."""
     summary = result.summary()
     many = len(summary.get("posterior", ())) > MOST_PAIRED

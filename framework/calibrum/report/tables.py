@@ -10,7 +10,7 @@ from calibrum.plots import stored
 from calibrum.plots.analyses import analysed, ranked_factors, ranks_factors, size_of
 from calibrum.report.blocks import Block, Cell, Table, table
 from calibrum.report.verdict import duration, solver_times
-from calibrum.results.file import Result
+from calibrum.results.file import ResultFile
 from calibrum.results.text import number, posterior_cells
 
 # These keep the sections short. summary.json holds the rest.
@@ -38,7 +38,7 @@ _WORDS = {
 }
 
 
-def posterior(result: Result) -> Table | None:
+def posterior(result: ResultFile) -> Table | None:
     summary = result.summary()
     if "posterior" not in summary:
         return None
@@ -140,7 +140,7 @@ def failures(summary: Tree) -> Table | None:
     return table("", ["Reason", "Runs"], ([why, f"{count:,}"] for why, count in reasons.items()))
 
 
-def workers(result: Result) -> Table | None:
+def workers(result: ResultFile) -> Table | None:
     if not (times := solver_times(result)):
         return None
     starts, seconds = times

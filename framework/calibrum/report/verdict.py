@@ -3,7 +3,7 @@
 from calibrum.arrays import Array, Tree
 from calibrum.plots.campaign import run_times
 from calibrum.report.blocks import shortened
-from calibrum.results.file import Result
+from calibrum.results.file import ResultFile
 
 _MOST_SENTENCES = 20
 """More reasons or notes than this would push the findings far down the page."""
@@ -29,7 +29,7 @@ _LIMIT = (
 )
 
 
-def headline(result: Result) -> Tree:
+def headline(result: ResultFile) -> Tree:
     """What the templates show above the sections."""
     summary = result.summary()
     runs, fit, verdict = summary["runs"], summary.get("fit", {}), summary["verdict"]
@@ -58,7 +58,7 @@ def headline(result: Result) -> Tree:
     }
 
 
-def solver_times(result: Result) -> tuple[Array, Array] | None:
+def solver_times(result: ResultFile) -> tuple[Array, Array] | None:
     """The runs' starts and lengths, unless they are too short for timing to mean anything."""
     times = run_times(result)
     return times if times and times[1].mean() >= _SHORTEST_TIMED else None

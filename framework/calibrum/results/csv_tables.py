@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,21 +11,19 @@ from calibrum import hdf5
 from calibrum.arrays import Array
 from calibrum.errors import InputError, suggest
 from calibrum.numerics.batching import batches
-
-if TYPE_CHECKING:
-    from calibrum.results.file import Result
+from calibrum.results.file import ResultFile
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def write_tables(result: "Result", folder: Path, outputs: Sequence[str] | None) -> list[Path]:
+def write_tables(result: ResultFile, folder: Path, outputs: Sequence[str] | None) -> list[Path]:
     """Write runs.csv and draws.csv, each if there is anything to put in it."""
     tables = {"runs.csv": _runs(result, outputs), "draws.csv": _draws(result)}
     folder.mkdir(parents=True, exist_ok=True)
     return [_write(folder / name, columns) for name, columns in tables.items() if columns]
 
 
-def _draws(result: "Result") -> list[tuple[list[str], Any]]:
+def _draws(result: ResultFile) -> list[tuple[list[str], Any]]:
     if "posterior" not in result:
         return []
     chain, draw = np.indices(next(iter(result.posterior.values())).shape[:2])
@@ -33,15 +31,16 @@ def _draws(result: "Result") -> list[tuple[list[str], Any]]:
     return [(_names(n, v.shape[2:]), v.reshape(chain.size, -1)) for n, v in columns.items()]
 
 
-def _runs(result: "Result", wanted: Sequence[str] | None) -> list[tuple[list[str], Any]]:
+def _runs(result: ResultFile, wanted: Sequence[str] | None) -> list[tuple[list[str], Any]]:
     """Each group of column names, with its values (run, ...) still in the file."""
     if "runs/run" not in result:
         return []
     parameters, outputs, places = (
         _datasets(result, f"runs/{part}") for part in ("parameters", "outputs", "coordinates")
     )
-    for name in set(wanted or ()) - set(outputs):
-        raise InputError(f"this result has no output '{name}'; {suggest(name, outputs)}")
+    for name in wanted or ():
+        if name not in outputs:
+            raise InputError(f"this result has no output '{name}'; {suggest(name, outputs)}")
     columns = [(["run"], result.node("runs/run"))]
     columns += [(_names(name, values.shape[1:]), values) for name, values in parameters.items()]
     columns += [([fact], result.node(f"runs/{fact}")) for fact in ("status", "reason", "seconds")]
@@ -57,7 +56,7 @@ def _runs(result: "Result", wanted: Sequence[str] | None) -> list[tuple[list[str
     return columns
 
 
-def _datasets(result: "Result", path: str) -> Mapping[str, Any]:
+def _datasets(result: ResultFile, path: str) -> Mapping[str, Any]:
     group = result.node(path) if path in result else {}
     return {name: group[key] for name, key in hdf5.members(group).items()}
 

@@ -10,18 +10,20 @@ from typing import TYPE_CHECKING, Any
 from calibrum import hdf5
 from calibrum.arrays import Array, Tree
 from calibrum.errors import InputError, suggest
+from calibrum.results.text import render
 
 if TYPE_CHECKING:
     from calibrum.surrogates.fitted import FittedSurrogate
 
 
-class Result:
+FORMAT_VERSION = 1
+
+
+class ResultFile:
     """What a study found. It keeps showing the same result if the study is later run again."""
 
     def __init__(self, path: Path, plugins: Sequence[Path] = ()) -> None:
         import h5py
-
-        from calibrum.results.writing import FORMAT_VERSION
 
         self.path = path
         """The results.h5 file."""
@@ -45,30 +47,6 @@ class Result:
     def summary(self) -> Tree:
         """The contents of summary.json."""
         return json.loads(self._file.attrs["summary"])
-
-    def report(self, path: str | Path | None = None) -> Path:
-        """Write the report, by default as report.html beside the result. Return its path."""
-        from calibrum.report import write_report
-
-        file = Path(path) if path else self._folder() / "report.html"
-        file = file / "report.html" if file.is_dir() else file
-        if file.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{file}: a report's name must end in .html")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        write_report(self, file)
-        return file
-
-    def to_csv(
-        self, folder: str | Path | None = None, outputs: Sequence[str] | None = None
-    ) -> list[Path]:
-        """Write runs.csv and draws.csv, by default beside the result. Return the paths written.
-
-        `outputs` names those to put in runs.csv, if not all.
-        """
-        from calibrum.results.csv_tables import write_tables
-
-        names = [outputs] if isinstance(outputs, str) else outputs
-        return write_tables(self, Path(folder) if folder else self._folder(), names)
 
     @property
     def verdict(self) -> str:
@@ -121,32 +99,9 @@ class Result:
         return path in self._file
 
     def __str__(self) -> str:
-        from calibrum.results.text import render
-
         return render(self.summary())
 
     __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        from calibrum.report import notebook_view
-
-        return notebook_view(self)
-
-    def _folder(self) -> Path:
-        if not self.path.exists():
-            raise InputError("this result has no folder of its own; say where to write")
-        return self.path.parent
-
-
-def load(path: str | Path, plugins: Sequence[str | Path] = ()) -> Result:
-    """Open a study's output folder, or a results.h5. It runs no code that the file names.
-
-    `plugins` are the local plugin files that a saved surrogate needs, if any.
-    """
-    file = Path(path) / "results.h5" if Path(path).is_dir() else Path(path)
-    if not file.is_file():
-        raise InputError(f"{file} does not exist; it is written when `calibrum run` finishes")
-    return Result(file, [Path(plugin) for plugin in plugins])
 
 
 def _close(*files: Any) -> None:

@@ -24,7 +24,7 @@ def record_prior(prior: Prior, posterior: Mapping[str, Array]) -> Findings:
             draws[name] = coordinates[None] if marginal.vector else coordinates.T
         if marginal.vector and name in posterior:
             fields[name] = {
-                "along": getattr(marginal, "along", None),
+                "along": marginal.value_coordinates(),
                 "prior": _values(marginal, coordinates, rng),
                 "posterior": _values(marginal, posterior[name].reshape(-1, marginal.size), rng),
             }

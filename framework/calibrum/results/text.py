@@ -12,6 +12,7 @@ VERDICTS = {
     "verified": "its approximations agreed with solver runs that they had not seen",
     "unverified": "saved, but do not rely on it",
 }
+_OF_THE_HOST = ("runs", "verdict", "reasons", "checks")
 _WIDTH = 100
 _MOST_ROWS = 60
 
@@ -27,6 +28,8 @@ def render(summary: Tree) -> str:
     for key in ("surrogate", "analyses"):
         for title, content in summary.get(key, {}).items():
             parts.extend(_sections(f"{key} {title}" if key == "surrogate" else title, content))
+    for name, content in added_stages(summary).items():
+        parts.extend(_sections(name, content))
     fit = summary.get("fit", {}).get("message")
     parts += [_wrap(note) for note in filter(None, [fit, *summary.get("notes", [])])]
     runs = summary["runs"]
@@ -38,6 +41,13 @@ def render(summary: Tree) -> str:
     lines.append(f"Verdict: {summary['verdict']} ({VERDICTS[summary['verdict']]})")
     lines += [_wrap(reason, "  - ") for reason in summary["reasons"]]
     return "\n\n".join([*parts, "\n".join(lines)])
+
+
+def added_stages(summary: Tree) -> dict[str, Tree]:
+    """What each of the `[[stages]]` found, without the host's own account of it."""
+    stages = summary.get("stages", {}).items()
+    found = {n: {k: v for k, v in stage.items() if k not in _OF_THE_HOST} for n, stage in stages}
+    return {name: content for name, content in found.items() if content}
 
 
 def posterior_cells(row: Mapping[str, Any]) -> list[str]:
@@ -69,8 +79,9 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()
         for line in lines
     ]
-    hidden = len(rows) - _MOST_ROWS
-    return "\n".join(text + [f"... and {hidden} more, in summary.json"] * (hidden > 0))
+    if len(rows) > _MOST_ROWS:
+        text.append(f"... and {len(rows) - _MOST_ROWS} more, in summary.json")
+    return "\n".join(text)
 
 
 def _sections(title: str, content: Any) -> Iterator[str]:

@@ -8,26 +8,27 @@ from typing import Any
 import numpy as np
 
 from calibrum import hdf5
-from calibrum.arrays import Array, Series, Tree
-from calibrum.evaluation.evaluator import same_layout
+from calibrum.arrays import Array, Series, Tree, same_layout
+from calibrum.evaluation.usage import Usage
 from calibrum.journal.record import Record
 from calibrum.loading.registry import Registry
+from calibrum.numerics.batching import batches
+from calibrum.results.file import FORMAT_VERSION
 from calibrum.stages.findings import Findings
-
-FORMAT_VERSION = 1
-_BLOCK_VALUES = 2_000_000
-"""Outputs pass from the journal to the file in blocks of about this many numbers."""
 
 
 def write_results(
     folder: Path,
     summary: Tree,
     study: Tree,
-    records: Sequence[Record],
+    usages: Sequence[Usage],
     findings: Findings,
     registry: Registry,
 ) -> None:
-    """Replace both files. A kill at any moment leaves each of them whole, old or new."""
+    """Replace both files. A kill at any moment leaves each of them whole, old or new.
+
+    The first of `usages` is that of the study's own model.
+    """
     import h5py
 
     text = json.dumps(summary, indent=2, allow_nan=False)
@@ -40,7 +41,11 @@ def write_results(
     ):
         hdf5.write_tree(file, {"format": "calibrum", "format_version": FORMAT_VERSION})
         hdf5.write_tree(file, {"summary": text, "study": study})
-        _write_runs(hdf5.subgroup(file, "runs"), records)
+        _write_runs(hdf5.subgroup(file, "runs"), usages[0].runs.records)
+        for number, usage in enumerate(usages[1:], 1):
+            group = hdf5.subgroup(hdf5.subgroup(file, "variant_runs"), str(number))
+            hdf5.write_tree(group, {"model": usage.model, "cost": usage.cost})
+            _write_runs(group, usage.runs.records)
         for name in ("posterior", "prior"):
             if name in groups:
                 _write_draws(hdf5.subgroup(file, name), groups.pop(name))
@@ -73,8 +78,8 @@ def _write_runs(group: Any, records: Sequence[Record]) -> None:
         values = np.array([point[name] for point in points])
         further = hdf5.sized_dimensions(group, values.shape[1:])
         hdf5.write_array(parameters, hdf5.escape(name), values, [run, *further])
-    for fact, kind in (("status", str), ("reason", str), ("worker", str)):
-        column = np.array([kind(getattr(record, fact) or "") for record in records], dtype=object)
+    for fact in ("status", "reason", "worker"):
+        column = np.array([getattr(record, fact) for record in records], dtype=object)
         hdf5.write_array(group, fact, column, [run])
     for fact in ("started", "seconds"):
         hdf5.write_array(group, fact, np.array([getattr(r, fact) for r in records], float), [run])
@@ -100,16 +105,15 @@ def _write_outputs(runs: Any, group: Any, records: Sequence[Record]) -> None:
             axes = hdf5.sized_dimensions(runs, shared.along.shape)
             hdf5.write_array(coordinates, hdf5.escape(name), shared.along, axes)
     width = sum(dataset.size for dataset in datasets.values()) // len(records)
-    step = max(1, _BLOCK_VALUES // max(1, width))
-    for start in range(0, len(records), step):
-        batch = [r.outputs() if r.status == "ok" else {} for r in records[start : start + step]]
+    for rows in batches(len(records), width):
+        batch = [r.outputs() if r.status == "ok" else {} for r in records[rows]]
         for (name, part), dataset in datasets.items():
             block = np.full((len(batch), *dataset.shape[1:]), np.nan)
             for row, outputs in enumerate(batch):
                 array = getattr(outputs.get(name), part, None)
                 if array is not None and array.ndim == block.ndim - 1:
                     block[row, ...][tuple(slice(size) for size in array.shape)] = array
-            dataset[start : start + step] = block
+            dataset[rows] = block
 
 
 def _layouts(records: Sequence[Record]) -> dict[str, tuple[tuple[int, ...], Series | None]]:

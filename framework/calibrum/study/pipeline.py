@@ -1,179 +1,114 @@
-"""Run a study's stages on a campaign, and save what they find."""
+"""Run a study's stages on a campaign, judge each, and save what they find."""
 
 import json
-import os
-import platform
-import tempfile
-from datetime import UTC, datetime
-from importlib import metadata
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import numpy as np
+from threadpoolctl import threadpool_limits
 
 from calibrum.arrays import Tree
-from calibrum.calibration.calibration import Calibration
-from calibrum.calibration.stage import calibrate
+from calibrum.campaign.account import Account, replay
 from calibrum.campaign.campaign import Campaign
-from calibrum.campaign.coordinator import conduct
-from calibrum.evaluation.evaluator import Simulator
+from calibrum.errors import BudgetSpent, CalibrumError
+from calibrum.evaluation.evaluator import Evaluator
+from calibrum.evaluation.usage import Models, Usage, pooled
 from calibrum.journal.record import Record
-from calibrum.loading.description import describe, digest
-from calibrum.loading.options import nested_plugins
-from calibrum.posterior.outputs import PosteriorOutputs
-from calibrum.propagation.stage import propagate
-from calibrum.results.file import Result, load
+from calibrum.loading.registry import Registry
+from calibrum.priors.prior import Prior
 from calibrum.results.prior_record import record_prior
-from calibrum.results.summary import summarise
+from calibrum.results.summary import account_for_runs, count_runs, summarise
 from calibrum.results.writing import write_results
 from calibrum.stages.findings import Findings
+from calibrum.stages.stage import Stage, StageContext, stage_rng
+from calibrum.stages.verdict import VERDICTS, reasons
+from calibrum.study.plan import BUILT_IN
 from calibrum.study.progress import Progress
-from calibrum.workers.mpi import is_coordinator
-from calibrum.workers.settings import Settings
-
-if TYPE_CHECKING:
-    from calibrum.study.study import Study
-
-_LIBRARIES = ("calibrum", "numpy", "scipy", "h5py")
-_NO_BUDGET = (
-    "sampling on the solver itself, which takes tens of thousands of runs. If it is slow, stop "
-    "and set `budget` under [calibration]: the adaptive method needs far fewer"
-)
 
 
-def run_study(
-    study: "Study", out: Path | None, settings: Settings, verbose: bool, report: bool = False
-) -> Result:
-    """Carry the study out in `out`, or in a temporary folder if that is None."""
-    if out is None:
-        with tempfile.TemporaryDirectory(prefix="calibrum-", ignore_cleanup_errors=True) as folder:
-            return run_study(study, Path(folder), settings, verbose)
-    pipeline = _Pipeline(study, out, Progress(verbose and is_coordinator()))
-    try:
-        conduct(
-            study.model,
-            out,
-            settings,
-            _version(study),
-            pipeline.run,
-            local_files=study.tables.plugins,
-            on_run=pipeline.on_run,
-            notify=pipeline.progress.notify,
-        )
-        result = load(out, study.tables.plugins)
-        if report and is_coordinator() and not os.environ.get("CALIBRUM_NO_REPORT"):
-            pipeline.progress.activity("drawing the report")
-            _try_report(result)
-    finally:
-        pipeline.progress.clear()
-    return result
+@dataclass
+class Pipeline:
+    """The coordinator's part of a call."""
 
-
-def _try_report(result: Result) -> None:
-    """The result is saved by now, and no fault in showing it may keep it from the caller."""
-    try:
-        result.report()
-    except Exception as error:
-        Progress(True).notify(f"the result is saved, but its report failed: {error!r}")
-
-
-class _Pipeline:
-    """The coordinator's part of a run."""
-
-    campaign: Campaign
-
-    def __init__(self, study: "Study", out: Path, progress: Progress) -> None:
-        self.study, self.out, self.progress = study, out, progress
-        self.failed = 0
+    stages: Mapping[str, Stage]
+    versions: Mapping[str, str]
+    models: Models
+    inputs: Prior
+    seed: int
+    registry: Registry
+    progress: Progress
+    findings: Findings = field(default_factory=Findings)
+    usages: list[Usage] = field(default_factory=list)
+    failed: int = 0
 
     def on_run(self, record: Record) -> None:
-        self.failed += record.status != "ok"
-        self.progress.runs(self.campaign.new, self.failed, self.campaign.pending)
-        self.study.origin.registry.notify("run_finished", record=record)
+        if record.status != "ok":
+            self.failed += 1
+        self.progress.runs(self._campaign.new, self.failed, self._campaign.pending)
+        self.registry.notify("run_finished", record=record)
 
     def run(self, campaign: Campaign) -> None:
-        self.campaign = campaign
-        study, tables, say = self.study, self.study.tables, self.progress.activity
-        simulator = Simulator(study.inputs, campaign)
-        calibration_rng, prediction_rng, design_rng = np.random.default_rng(tables.seed).spawn(3)
-        registry = study.origin.registry
-        findings, outputs = Findings(), None
-        if study.calibration and study.comparison:
-            if study.calibration.samples_model and not study.model.vectorized:
-                self.progress.notify(_NO_BUDGET)
-            findings, draws = calibrate(
-                study.calibration, study.comparison, study.model, simulator, calibration_rng, say
+        """Carry out each stage in turn."""
+        self._campaign = campaign
+        for name, stage in self.stages.items():
+            if stage.needs_posterior and not self.findings.posterior:
+                continue  # The calibration ran out of budget, and has said so.
+            with nullcontext() if stage.threaded else _one_thread():
+                work = partial(self._attempt, name)
+                found, usages = replay(campaign, name, self.versions[name], stage.budget, work)
+            self.findings |= self._judged(name, found, usages)
+            self.usages += usages
+            summary = found.summary | {"notes": list(found.notes)}
+            self.registry.notify("stage_finished", stage=name, summary=summary)
+
+    def save(self, out: Path, prior: Prior, provenance: Tree) -> None:
+        """Write results.h5 and summary.json."""
+        usages, plugins = pooled(self.usages), provenance["plugins"]
+        drawn = record_prior(prior, self.findings.arrays.get("posterior", {}))
+        findings = account_for_runs(usages, self._campaign.new).joined(
+            [self.findings, drawn, Findings({"plugins": plugins})]
+        )
+        study = provenance | {"plugins": json.dumps(plugins)}
+        write_results(out, summarise(findings), study, usages, findings, self.registry)
+
+    def _attempt(self, name: str, account: Account) -> tuple[Findings, list[Usage]]:
+        evaluate = Evaluator(account, self.models, [Usage(0, self.inputs, 1)])
+        rng = stage_rng(self.seed, name)
+        try:
+            found = self.stages[name].run(
+                StageContext(evaluate, self.findings, rng, self.progress.activity)
             )
-            findings |= _timeouts(study.calibration, simulator)
-            say("predicting the outputs")
-            outputs = PosteriorOutputs(
-                simulator, simulator.runs(), draws, prediction_rng, study.model
+        except BudgetSpent as error:
+            found = Findings(doubts=(str(error),))
+        if not isinstance(found, Findings):
+            raise CalibrumError(f"stage '{name}' must return `Findings`, found {found!r:.80}")
+        account.closed = True
+        return found, evaluate.usages
+
+    def _judged(self, name: str, found: Findings, usages: list[Usage]) -> Findings:
+        """The findings in their place, with the stage's verdict, runs and checks in `stages`."""
+        doubts = reasons(name, self.stages[name], found, usages, self.usages)
+        verdict = "unverified" if doubts else "exact" if found.exact else "verified"
+        if name not in BUILT_IN:
+            before = self.findings.summary.get("stages", {}).get("calibration")
+            if before and self.stages[name].needs_posterior:
+                verdict = max(verdict, before["verdict"], key=VERDICTS.index)
+                doubts += before["reasons"]
+            found = replace(
+                found,
+                summary={"stages": {name: found.summary}},
+                arrays={"stages": {name: found.arrays}},
+                surrogates={f"{name}.{key}": fitted for key, fitted in found.surrogates.items()},
             )
-            findings = self._finished("calibration", findings | outputs.findings())
-        if study.design or tables.analyses:
-            asked = study.design, tables.surrogate, tables.analyses
-            propagated = propagate(simulator, *asked, design_rng, say, outputs, registry=registry)
-            findings |= self._finished("propagation", propagated)
-        say("saving the results")
-        findings |= record_prior(study.prior, findings.arrays.get("posterior", {}))
-        provenance = _provenance(study)
-        findings = simulator.findings() | findings | Findings({"plugins": provenance["plugins"]})
-        provenance["plugins"] = json.dumps(provenance["plugins"])
-        records = simulator.runs().records
-        write_results(self.out, summarise(findings), provenance, records, findings, registry)
-
-    def _finished(self, stage: str, findings: Findings) -> Findings:
-        self.study.origin.registry.notify("stage_finished", stage=stage, summary=findings.summary)
-        return findings
+        account: Tree = {"runs": count_runs(usages), "verdict": verdict, "reasons": doubts}
+        account["checks"] = [check.summary() for check in found.checks]
+        return found | Findings({"stages": {name: account}})
 
 
-def _timeouts(calibration: Calibration, simulator: Simulator) -> Findings:
-    """A calibration takes a slow run for a failed one, but only a failure rules a point out."""
-    slow = sum(record.status == "timed out" for record in simulator.runs().records)
-    if not slow or calibration.failures != "impossible":
-        return Findings()
-    doubt = (
-        f"{slow:,} runs timed out and were counted as impossible points, which a slow run is not. "
-        "Raise the model's timeout and run again: only those runs are repeated."
-    )
-    return Findings(doubts=(doubt,))
+def _one_thread() -> threadpool_limits:
+    """Linear algebra rounds differently for each thread count, and replay needs the same bits."""
+    import scipy.linalg  # noqa: F401  (a library is limited only if it is already loaded)
 
-
-def _version(study: "Study") -> str:
-    """A digest of all that steers a calibration. The budget only says when to stop."""
-    if study.comparison is None:
-        return ""
-    registry = study.origin.registry
-    calibration = describe(study.calibration, registry)
-    calibration.pop("budget", None)
-    observations = describe(study.tables.observations, registry)
-    for name, rows in study.comparison.rows.items():
-        observations[name]["file"] = vars(rows.measurements)
-    prior = [study.prior.marginals, study.prior.dependence]
-    return digest(_portable([study.tables.seed, prior, observations, calibration], study))
-
-
-def _portable(tables: object, study: "Study") -> str:
-    """JSON in which paths are relative to the study's folder, so that moving it changes nothing."""
-    text = json.dumps(describe(tables, study.origin.registry))
-    return text.replace(json.dumps(f"{study.folder}{os.sep}")[:-1], '"')
-
-
-def _provenance(study: "Study") -> Tree:
-    """What is needed to tell later how a result was made."""
-    registry = study.origin.registry
-    tables = {**dict(study.tables), "calibration": study.calibration}
-    entries = filter(None, map(registry.entry_of, nested_plugins(tables)))
-    plugins = {f"{e.role} {e.name}": f"{e.package} {e.version}" for e in entries}
-    return {
-        "name": study.file.stem if study.file else "study",
-        "folder": study.file.parent.name if study.file else None,
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "text": study.text,
-        "tables": _portable(tables, study),
-        "plugins": plugins,
-        "versions": {
-            "python": platform.python_version(),
-            **{name: metadata.version(name) for name in _LIBRARIES},
-        },
-    }
+    return threadpool_limits(1, user_api="blas")

@@ -1,61 +1,34 @@
 """A study: parameters, a model, and what to learn about them."""
 
+import os
+import tempfile
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt
 
-from calibrum.calibration.calibration import Calibration
+from calibrum.campaign.campaign import Campaign
+from calibrum.campaign.coordinator import run_campaign
 from calibrum.errors import InputError
-from calibrum.loading.options import Options, Origin, StudyPath, validate
+from calibrum.evaluation.usage import Models
+from calibrum.loading.options import Origin, nested, validate
 from calibrum.loading.registry import Registry
-from calibrum.models.model import Model
+from calibrum.models.variant import Variant
 from calibrum.observations.comparison import Comparison
-from calibrum.observations.observation import Observation
-from calibrum.priors.marginal import Marginal
-from calibrum.priors.prior import Dependence, Prior
-from calibrum.propagation.analysis import Analysis
-from calibrum.propagation.stage import check_propagation
-from calibrum.results.file import Result
-from calibrum.surrogates.design import Design
-from calibrum.surrogates.surrogate import Surrogate
-from calibrum.workers.mpi import under_launcher
+from calibrum.priors.prior import Prior
+from calibrum.stages.stage import Stage
+from calibrum.study.pipeline import Pipeline
+from calibrum.study.plan import plan, with_defaults
+from calibrum.study.progress import Progress
+from calibrum.study.provenance import provenance, versions
+from calibrum.study.result import Result, load
+from calibrum.study.tables import LocalPlugins, StudyTables
+from calibrum.workers.mpi import is_coordinator, under_launcher
 from calibrum.workers.settings import Settings
 
 _AXES_OF_RESULTS = ("chain", "draw", "run")
-
-
-class _LocalPlugins(Options):
-    plugins: list[StudyPath] = Field(default=[])
-    """Python files that offer plugins, for this study alone."""
-
-
-class StudyTables(_LocalPlugins):
-    """The tables of a study file."""
-
-    seed: NonNegativeInt = 0
-    """Fixes every random choice, so that the same study gives the same answer."""
-    parameters: dict[str, Marginal]
-    """The prior of each parameter."""
-    dependence: Dependence | None = None
-    """Correlations and constraints between parameters."""
-    model: Model
-    """The solver."""
-    observations: dict[str, Observation] = Field(default={})
-    """Measurements to calibrate against."""
-    calibration: Calibration | None = None
-    """How to find the posterior: `adaptive` when a budget is given, else `direct`."""
-    design: Design | None = None
-    """The points at which to run the model, to propagate the prior."""
-    surrogate: Surrogate | None = None
-    """Fitted to the design's runs; the analyses then use it."""
-    analyses: list[Analysis] = Field(default=[])
-    """Statistics of the outputs."""
-    campaign: Settings = Field(default_factory=Settings)
-    """How runs are carried out. None of it changes the answer."""
 
 
 class Study:
@@ -106,9 +79,7 @@ class Study:
         `settings` override the `[campaign]` table: `workers=4`, `executor=...`. Under `mpiexec`
         every rank makes this call and gets the result. `report=False` leaves report.html out.
         """
-        from calibrum.study.pipeline import run_study
-
-        if self.comparison is None and self.design is None:
+        if not self.stages:
             raise InputError(
                 f"{self.file or 'the study'} asks for nothing: add [observations.<name>] to "
                 "calibrate, or [design] to propagate the prior"
@@ -116,8 +87,10 @@ class Study:
         chosen = {name: value for name, value in self.tables.campaign if value is not None}
         chosen |= {name: value for name, value in settings.items() if value is not None}
         campaign = validate(Settings, chosen, self.origin)
-        folder = Path(out).absolute() if out else self.out
-        return run_study(self, folder, campaign, progress, report)
+        if folder := Path(out).absolute() if out else self.out:
+            return self._run(folder, campaign, progress, report)
+        with tempfile.TemporaryDirectory(prefix="calibrum-", ignore_cleanup_errors=True) as scratch:
+            return self._run(Path(scratch), campaign, progress, report=False)
 
     @property
     def out(self) -> Path | None:
@@ -128,8 +101,45 @@ class Study:
         """
         if self.file:
             return self.file.with_suffix(".out")
-        passing = callable(getattr(self.model, "function", None)) and not under_launcher()
+        passing = self.model.in_memory and not under_launcher()
         return None if passing else self.folder / "study.out"
+
+    def _run(self, out: Path, settings: Settings, verbose: bool, report: bool) -> Result:
+        tables, progress = self.tables, Progress(verbose and is_coordinator())
+        steering = versions(tables, self.comparison, self.stages, self.origin)
+        pipeline = Pipeline(
+            self.stages,
+            steering,
+            self.models,
+            self.inputs,
+            tables.seed,
+            self.origin.registry,
+            progress,
+        )
+
+        def job(campaign: Campaign) -> None:
+            pipeline.run(campaign)
+            progress.activity("saving the results")
+            pipeline.save(out, self.prior, provenance(tables, self.origin, self.file, self.text))
+
+        try:
+            run_campaign(
+                self.models.all,
+                out,
+                settings,
+                steering.get("calibration", ""),
+                job,
+                local_files=tables.plugins,
+                on_run=pipeline.on_run,
+                notify=progress.notify,
+            )
+            result = load(out, tables.plugins)
+            if report and is_coordinator() and not os.environ.get("CALIBRUM_NO_REPORT"):
+                progress.activity("drawing the report")
+                _try_report(result)
+        finally:
+            progress.clear()
+        return result
 
     def _read(self, given: Mapping[str, Any], file: Path | None) -> None:
         self.file = file
@@ -138,10 +148,10 @@ class Study:
         if isinstance(prior := given.get("parameters"), Prior):
             given = {"dependence": prior.dependence, **given, "parameters": prior.marginals}
         named = {key: value for key, value in given.items() if key.lower() == "plugins"}
-        local = validate(_LocalPlugins, named, Origin(folder=self.folder)).plugins
+        local = validate(LocalPlugins, named, Origin(folder=self.folder)).plugins
         self.origin = Origin(Registry(local), self.folder)
-        self.tables = tables = validate(StudyTables, given, self.origin)
-        self.model, self.design = tables.model, tables.design
+        self.tables = tables = with_defaults(validate(StudyTables, given, self.origin), self.origin)
+        self.model, self.design, self.calibration = tables.model, tables.design, tables.calibration
         self.prior = Prior(tables.parameters, tables.dependence)
         """The prior of every parameter."""
         together = tables.calibration.reducer if tables.calibration else None
@@ -151,9 +161,9 @@ class Study:
         noise = self.comparison.likelihood.parameters if self.comparison else ()
         self.inputs = self.prior.subset(self.prior.marginals.keys() - noise)
         """The prior of the parameters that the model receives."""
-        self.calibration = tables.calibration
-        if self.comparison and self.calibration is None:
-            self.calibration = validate(Calibration, {}, self.origin)  # type: ignore[type-abstract]
+        self.stages = plan(tables, self.comparison, self.origin)
+        variants = self._variants = list(nested(Variant, [tables.calibration, tables.stages]))
+        self.models = Models([self.model, *(one.model for one in variants if one.model)])
         self._check()
 
     def _check(self) -> None:
@@ -165,15 +175,23 @@ class Study:
                 )
         if not self.inputs.dimension:
             raise InputError("parameters: the model has no uncertain parameter")
-        if self.calibration and not self.comparison:
-            raise InputError("[calibration] needs measurements: add an [observations.<name>] table")
         if self.calibration and self.comparison:
-            self.comparison.check_reducers(self.calibration, self.inputs.dimension)
-        point = self.prior.sample(1, np.random.default_rng(0))
-        values = self.prior.values(point)
-        self.model.check({name: values[name].shape[1:] for name in self.inputs.marginals})
-        if self.comparison and (outputs := self.model.output_names()) is not None:
+            self.comparison.check_reducers(self.calibration.budget, self.inputs.dimension)
+        values = self.prior.values(self.prior.sample(1, np.random.default_rng(0)))
+        for model in self.models.all:
+            model.check({name: values[name].shape[1:] for name in self.inputs.marginals})
+        for variant in self._variants:
+            variant.inputs(self.inputs)
+        outputs = self.model.output_names()
+        if self.comparison and outputs is not None:
             self.comparison.check_outputs(outputs)
-        tables = self.tables
-        asked = self.design, tables.surrogate, tables.analyses
-        check_propagation(self.inputs, *asked, bool(self.comparison), registry=self.origin.registry)
+        for stage in nested(Stage, self.stages):  # type: ignore[type-abstract]
+            stage.check(self.inputs, outputs)
+
+
+def _try_report(result: Result) -> None:
+    """The result is saved by now, and no fault in showing it may keep it from the caller."""
+    try:
+        result.report()
+    except Exception as error:
+        Progress(True).notify(f"the result is saved, but its report failed: {error!r}")

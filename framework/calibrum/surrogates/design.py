@@ -1,21 +1,18 @@
 """The contract of a design, which chooses where the solver runs under the prior."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
 from calibrum.arrays import Array, Tree
+from calibrum.evaluation.evaluator import Evaluator
 from calibrum.loading.options import Plugin
 from calibrum.priors.prior import Prior
 
-Evaluate: TypeAlias = Callable[[Array], Array]
-"""Runs the solver at points (n, d) and gives all its outputs (n, m). A failed row is NaN.
-
-Each output is divided by its own scale, so that all of them count alike.
-"""
+Evaluate: TypeAlias = Evaluator
+"""A design's evaluator. Its call divides each output by its own scale, so that all count alike."""
 
 
 @dataclass(frozen=True)

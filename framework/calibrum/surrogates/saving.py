@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from calibrum.arrays import Tree
 from calibrum.errors import InputError
 from calibrum.loading.description import describe
-from calibrum.loading.options import Origin, validate
+from calibrum.loading.options import Origin, find_plugin, validate
 from calibrum.loading.registry import Registry
 from calibrum.priors.marginal import Marginal
 from calibrum.priors.prior import Prior
@@ -52,7 +52,7 @@ def from_state(
     if tree.get("format") != _FORMAT:
         raise InputError(f"expected the format '{_FORMAT}', found {tree.get('format')!r}")
     origin, options = Origin(registry or Registry()), json.loads(tree["options"])
-    plugin = origin.registry.find("surrogate", options["surrogate"].pop("kind"))
+    plugin = find_plugin("surrogate", options["surrogate"].pop("kind"), origin.registry)
     surrogate: Any = validate(plugin, options["surrogate"], origin, "surrogate")
     marginals = {
         name: validate(Marginal, table, origin, f"parameter '{name}'")  # type: ignore[type-abstract]

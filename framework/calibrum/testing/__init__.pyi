@@ -8,4 +8,5 @@ from .priors import PriorConformance as PriorConformance
 from .readers import ReaderConformance as ReaderConformance
 from .reducers import ReducerConformance as ReducerConformance
 from .samplers import SamplerConformance as SamplerConformance
+from .stages import StageConformance as StageConformance
 from .surrogates import SurrogateConformance as SurrogateConformance

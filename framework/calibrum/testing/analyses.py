@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from calibrum import (
     Analysis,
     Array,
     Design,
+    Evaluator,
     InputError,
     Prior,
     Response,
@@ -85,7 +87,7 @@ def _model(points: Array) -> Array:
 
 def _response(design: Design) -> Response:
     prior = Prior(_PARAMETERS)
-    layout = design.lay_out(prior, _model, np.random.default_rng(0))
+    layout = design.lay_out(prior, cast(Evaluator, _model), np.random.default_rng(0))
     ok = np.ones(len(layout.points), dtype=bool)
     return Response(Source(prior, design), layout, _model(layout.points), ok)
 

@@ -1,18 +1,13 @@
 """The tests that every calibration passes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from calibrum.arrays import Array
-from calibrum.calibration.calibration import Calibration, Posterior, Problem
-from calibrum.calibration.summary import summarise_posterior
-from calibrum.errors import CalibrumError
-from calibrum.loading.options import create
-from calibrum.observations.likelihood import Block, Likelihood
-from calibrum.observations.noise import Measurements
-from calibrum.priors.prior import Prior
-from calibrum.testing.assertions import assert_json, assert_shape, through_hdf5
+from calibrum import Array, Calibration, CalibrumError, Result, Study, Tree
+from calibrum.testing.campaigns import scratch_folder
 from calibrum.testing.conformance import Conformance
 
 # The noise level comes first, so that a point's first columns are not the model's inputs.
@@ -26,62 +21,61 @@ _OBSERVED = np.array([9.7, 11.9, 10.6, 12.4, 11.8])
 
 
 class CalibrationConformance(Conformance[Calibration]):
-    """A calibration must find a known posterior within its `budget`, and doubt what it cannot know.
+    """A calibration must find a known posterior within its `budget`, and earn its verdict.
 
     The model is linear in two inputs, and the noise level is inferred.
     """
 
-    def probe(self) -> Callable[[Calibration], Array]:
-        return _runs_asked_for
+    collective = True
+
+    def probe(self) -> Callable[[Calibration], Tree]:
+        return partial(_asked_for, files=self._files)
 
     def test_finds_the_posterior(self) -> None:
-        posterior, runs = _calibrate(self.plugin)
-        assert len(runs) <= (getattr(self.plugin, "budget", None) or np.inf), "over budget"
-        chains = posterior.chains
-        assert_shape(chains.draws, (*chains.draws.shape[:2], 3), "the draws, `sigma` included,")
-        doubts = summarise_posterior(Prior(_PARAMETERS), posterior).doubts
-        assert not doubts, f"it doubts an easy posterior: {doubts}"
-        mean, sd = _exact_moments()
-        errors = np.array([chains.flat.mean(axis=0) - mean, chains.flat.std(axis=0) - sd]) / sd
-        assert np.all(np.abs(errors) < 0.05 + 4 / np.sqrt(chains.ess)), (
+        summary = _calibrate(self.plugin, self._files).summary()
+        assert not summary["reasons"], f"an easy posterior is unverified: {summary['reasons']}"
+        rows = summary["posterior"].values()
+        mean, sd, ess = (np.array([row[key] for row in rows]) for key in ("mean", "sd", "ess"))
+        right_mean, right_sd = _exact_moments()
+        errors = np.array([mean - right_mean, sd - right_sd]) / right_sd
+        assert np.all(np.abs(errors) < 0.05 + 4 / np.sqrt(ess)), (
             f"the posterior is wrong: its mean and sd are off by {errors.round(2)} sds"
         )
-        inputs = chains.flat[:10, 1:]
-        gap = np.abs(posterior.predict(inputs) - inputs @ _MATRIX).max()
-        assert gap < 0.2, "`predict` must map the model's inputs to the predicted observations"
-        assert_json(posterior.details, "`details`")
-        through_hdf5(posterior.arrays)
+        rmse = np.sqrt(np.mean((mean[1:] @ _MATRIX - _OBSERVED) ** 2))
+        assert abs(summary["fit"]["observations"]["y"]["rmse"] - rmse) < 0.1, (
+            "`predict` must map the model's inputs to the predicted observations"
+        )
 
-    def test_failed_runs_inside_the_posterior_raise_a_doubt(self) -> None:
+    def test_survives_failed_runs(self) -> None:
         careful = self.plugin.model_copy(update={"failures": "unknown"})
         try:
-            posterior, _ = _calibrate(careful, fails_above=_exact_moments()[0][1])
+            verdict = _calibrate(careful, self._files, fails_above=_exact_moments()[0][1]).verdict
         except CalibrumError as refusal:
-            assert str(refusal), "say why there is no posterior"
+            assert "must be finite" not in str(refusal), "a failed run spoils the draws"
         else:
-            assert posterior.doubts, "the solver failed in half of the posterior; add to `doubts`"
+            assert verdict == "unverified", "the solver failed in half of the posterior"
 
 
-def _calibrate(calibration: Calibration, fails_above: float = np.inf) -> tuple[Posterior, Array]:
-    prior, measurements = Prior(_PARAMETERS), Measurements(_OBSERVED)
-    misfit = create("noise", "gaussian", sigma="sigma").bind(measurements)
-    likelihood = Likelihood(prior, {"y": Block(measurements, misfit, ("sigma",))}, ("sigma",))
-    runs = []
+def _calibrate(
+    calibration: Calibration, files: Sequence[Path], fails_above: float = np.inf
+) -> Result:
+    def forward(level: Array, slope: Array) -> Tree:
+        return {"y": np.where(level[:, None] > fails_above, np.nan, np.c_[level, slope] @ _MATRIX)}
 
-    def evaluate(inputs: Array) -> Array:
-        assert_shape(inputs, (len(inputs), 2), "the inputs, as `Problem.inputs_of` gives them,")
-        assert np.isfinite(inputs).all(), "the solver was asked to run at NaN or infinity"
-        runs.append(inputs.copy())
-        return np.where(inputs[:, :1] > fails_above, np.nan, inputs @ _MATRIX)
+    study = Study(
+        plugins=files,
+        parameters=_PARAMETERS,
+        model={"kind": "python", "function": forward, "vectorized": True},
+        observations={"y": {"value": _OBSERVED, "noise": {"sigma": "sigma"}}},
+        calibration=calibration,
+    )
+    with scratch_folder() as folder:
+        return study.run(folder, progress=False, report=False)
 
-    problem = Problem(prior, prior.subset(["level", "slope"]), likelihood, evaluate)
-    posterior = calibration.calibrate(problem, np.random.default_rng(0))
-    assert runs, "the solver was never run"
-    return posterior, np.concatenate(runs)
 
-
-def _runs_asked_for(calibration: Calibration) -> Array:
-    return _calibrate(calibration)[1]
+def _asked_for(calibration: Calibration, files: Sequence[Path]) -> Tree:
+    result = _calibrate(calibration, files)
+    return result.runs["parameters"] or result.posterior
 
 
 def _exact_moments() -> tuple[Array, Array]:

@@ -6,8 +6,12 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import ndtri
 
-from calibrum import Array, Design, InputError, Layout, Prior
+from calibrum import Array, Design, Evaluator, InputError, Layout, Prior, Tree, create
+from calibrum.campaign.account import Account
+from calibrum.evaluation.usage import Models, Usage
+from calibrum.propagation.evaluator import DesignEvaluator
 from calibrum.testing.assertions import assert_json, assert_shape, assert_standard_normal
+from calibrum.testing.campaigns import with_account
 from calibrum.testing.conformance import Conformance
 
 PARAMETERS = {
@@ -26,7 +30,9 @@ class DesignConformance(Conformance[Design]):
     Give the design a few hundred runs: the more it has, the sharper the test.
     """
 
-    def probe(self) -> Callable[[Design], Array]:
+    collective = True
+
+    def probe(self) -> Callable[[Design], Array | None]:
         return _points
 
     def test_points_follow_the_prior(self) -> None:
@@ -56,6 +62,7 @@ class DesignConformance(Conformance[Design]):
         self, prior: Prior, scores: _Scores = Prior.to_normal, fails_above: float = np.inf
     ) -> None:
         layout = _lay_out(self.plugin, prior, fails_above)
+        assert layout
         points = layout.points
         assert_shape(points, (max(len(points), 2), prior.dimension), "the points")
         assert np.isfinite(prior.log_density(points)).all(), "a point is outside the prior"
@@ -67,14 +74,22 @@ class DesignConformance(Conformance[Design]):
             assert_standard_normal(scores(prior, drawn), advice)
 
 
-def _lay_out(design: Design, prior: Prior, fails_above: float = np.inf) -> Layout:
-    def evaluate(points: Array) -> Array:
-        assert_shape(points, (len(points), prior.dimension), "the points to evaluate")
+def _lay_out(design: Design, prior: Prior, fails_above: float = np.inf) -> Layout | None:
+    """The layout, as the coordinator finds it."""
+
+    def forward(**values: Array) -> Tree:
+        points = prior.points(values)
         outputs = np.sin(prior.to_scaled(points)[:, :2])
-        return np.where(points[:, :1] > fails_above, np.nan, outputs)
+        return {"y": np.where(points[:, :1] > fails_above, np.nan, outputs)}
 
-    return design.lay_out(prior, evaluate, np.random.default_rng(0))
+    def work(account: Account) -> Layout:
+        evaluate = DesignEvaluator(Evaluator(account, Models([model]), [Usage(0, prior, 1)]))
+        return design.lay_out(prior, evaluate, np.random.default_rng(0))
+
+    model = create("model", "python", function=forward, vectorized=True)
+    return next(iter(with_account(model, work)), None)
 
 
-def _points(design: Design) -> Array:
-    return _lay_out(design, Prior(PARAMETERS)).points
+def _points(design: Design) -> Array | None:
+    layout = _lay_out(design, Prior(PARAMETERS))
+    return layout.points if layout else None

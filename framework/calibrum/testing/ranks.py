@@ -16,6 +16,8 @@ from multiprocessing.connection import Client, Connection, wait
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from calibrum.testing.assertions import LONGEST_WAIT
 from calibrum.workers.mpi import world
 
@@ -30,7 +32,7 @@ def on_ranks(call: Callable[[], Any], collective: bool) -> Any:
 
         pytest.skip(f"{job} (`pip install mpich` gives a laptop an mpiexec that works)")
     ranks = job.ranks if collective else job.ranks[-1:]
-    request = pickle.dumps(call)
+    request = cloudpickle.dumps(call)
     try:
         for rank in ranks:
             rank.send((sys.path, dict(os.environ), request))

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 
 from calibrum import (
     Array,
     Design,
+    Evaluator,
     FittedSurrogate,
     Prior,
     Registry,
@@ -102,7 +104,8 @@ class SurrogateConformance(Conformance[Surrogate]):
     @cached_property
     def _runs(self) -> tuple[Array, Array]:
         self.plugin.check(self.prior, self.design)
-        x = self.design.lay_out(self.prior, self.model, np.random.default_rng(0)).points
+        evaluate = cast(Evaluator, self.model)  # These designs do no more than call it.
+        x = self.design.lay_out(self.prior, evaluate, np.random.default_rng(0)).points
         return x, self.model(x)
 
     @cached_property

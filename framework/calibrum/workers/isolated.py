@@ -21,8 +21,8 @@ from calibrum.errors import CalibrumError, InputError
 from calibrum.journal.record import Outcome, Task
 from calibrum.models.model import Model, RunEnded
 from calibrum.workers.mpi import import_mpi, wait_for
-from calibrum.workers.pickled_model import Parcel
-from calibrum.workers.runner import PATIENCE, Runner, explain
+from calibrum.workers.pickled_model import PickledModel
+from calibrum.workers.runner import REPORT_AFTER, Runner, explain
 from calibrum.workers.shell import ProcessShell, ending
 
 _PROGRAM = f"import sys; from {__name__} import serve; serve(*sys.argv[1:])"
@@ -32,9 +32,11 @@ _NOTE = "failed-rank.txt"
 class IsolatedRunner:
     """Behaves as a `Runner`, and starts its process again whenever that is lost."""
 
-    def __init__(self, model: Model, parcel: Parcel, name: str, hosts: Sequence[str] = ()) -> None:
+    def __init__(
+        self, model: Model, pickled_model: PickledModel, name: str, hosts: Sequence[str] = ()
+    ) -> None:
         self._model, self._name, self._parallel = model, name, model.uses_comm
-        self._greeting = parcel, name, hosts
+        self._greeting = pickled_model, name, hosts
         self._shell = ProcessShell(model, hosts)
         self._link: Connection | None = None
         self._process: subprocess.Popen[bytes]
@@ -45,7 +47,8 @@ class IsolatedRunner:
             link = self._link = self._link or self._start()
             started = time.time()
             link.send(tasks)
-            if timeout and not link.poll(timeout + PATIENCE * (len(tasks) > 1)):
+            slack = REPORT_AFTER if len(tasks) > 1 else 0
+            if timeout and not link.poll(timeout + slack):
                 raise RunEnded(f"no result within {timeout:g} s", "timed out")
             outcomes: list[Outcome] = _receive(link)
         except (EOFError, OSError, RunEnded) as error:
@@ -137,10 +140,10 @@ def serve(address: str, ranks: str = "") -> None:
 
 
 def _work(link: Any, comm: Any = None) -> None:
-    parcel, name, hosts = link.recv()
+    pickled_model, name, hosts = link.recv()
     try:
         try:
-            runner = Runner(parcel.open(), name, hosts, comm)
+            runner = Runner(pickled_model.open(), name, hosts, comm)
         except Exception as error:
             raise InputError(f"a worker cannot load the model: {explain(error)}") from error
         runner.prepare()

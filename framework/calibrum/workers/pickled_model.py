@@ -12,7 +12,7 @@ from calibrum.models.model import Model
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PickledModel:
     """A model, with what it takes to find its code. It travels, and is never stored."""
 
     pickled: bytes
@@ -20,7 +20,7 @@ class Parcel:
     local_files: tuple[Path, ...]
 
     @classmethod
-    def wrap(cls, model: Model, local_files: Sequence[Path]) -> "Parcel":
+    def wrap(cls, model: Model, local_files: Sequence[Path]) -> "PickledModel":
         import cloudpickle
 
         # A script's functions travel whole, with the present values of their globals: importing

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent import futures
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, TypeVar
 
 from calibrum.errors import CalibrumError, InputError
 from calibrum.journal.record import Outcome, Task
@@ -17,13 +17,16 @@ from calibrum.models.model import Model
 from calibrum.workers.isolated import IsolatedRunner
 from calibrum.workers.launch import thread_count
 from calibrum.workers.mpi import launched_size
-from calibrum.workers.pickled_model import Parcel
+from calibrum.workers.pickled_model import PickledModel
 from calibrum.workers.runner import Runner, explain
 from calibrum.workers.settings import Borrowed, Settings
 
 Report: TypeAlias = tuple[int, list[Outcome] | Exception]
 """A slot, with the outcomes of its first tasks or the error that ends the campaign."""
 LEASE = "lease-"
+_MOST_WORKERS = 8
+"""Outside a batch job the machine may be a shared login node, so the default does not fill it."""
+T = TypeVar("T")
 
 
 class Pool(Protocol):
@@ -47,7 +50,7 @@ class LocalPool:
         self.slots = len(runners)
         self._runners = runners
         self._inboxes: dict[int, queue.SimpleQueue[list[Task]]] = {}
-        self._reports: queue.SimpleQueue[Report] = queue.SimpleQueue()
+        self._reports: queue.Queue[Report] = queue.Queue()
 
     def submit(self, slot: int, tasks: list[Task]) -> None:
         if slot not in self._inboxes:
@@ -101,27 +104,30 @@ class FuturesPool:
     """
 
     def __init__(
-        self, executor: futures.Executor, slots: int, parcel: Parcel, folder: Path, own: bool
+        self,
+        executor: futures.Executor,
+        slots: int,
+        pickled_model: PickledModel,
+        folder: Path,
+        own: bool,
     ) -> None:
         self.slots = slots
-        self._executor, self._parcel, self._own = executor, parcel, own
+        self._executor, self._pickled_model, self._own = executor, pickled_model, own
         self._lease = folder / f"{LEASE}{os.urandom(8).hex()}"
         self._lease.touch()
         self._futures: dict[int, futures.Future[list[Outcome]]] = {}
-        self._finished: queue.SimpleQueue[int] = queue.SimpleQueue()
+        self._finished: queue.Queue[int] = queue.Queue()
 
     def submit(self, slot: int, tasks: list[Task]) -> None:
         try:
-            future = self._executor.submit(_perform, self._lease, self._parcel, tasks)
+            future = self._executor.submit(_perform, self._lease, self._pickled_model, tasks)
         except RuntimeError as error:
             raise CalibrumError(f"the executor takes no more runs: {error}") from error
         self._futures[slot] = future
         future.add_done_callback(lambda _: self._finished.put(slot))
 
     def collect(self, timeout: float) -> Report | None:
-        try:
-            slot = self._finished.get(timeout=timeout)
-        except queue.Empty:
+        if (slot := _take(self._finished, timeout)) is None:
             return None
         try:
             return slot, self._futures.pop(slot).result()
@@ -138,36 +144,38 @@ class FuturesPool:
             self._executor.shutdown(cancel_futures=True)
 
 
-_visitor = threading.local()
+_worker = threading.local()
 
 
-def _perform(lease: Path, parcel: Parcel, tasks: list[Task]) -> list[Outcome]:
+def _perform(lease: Path, pickled_model: PickledModel, tasks: list[Task]) -> list[Outcome]:
     """An executor's worker keeps its runner from call to call, so that it sets up once."""
-    if getattr(_visitor, "lease", None) != lease:
-        model = parcel.open()
-        alone = model.uses_comm or (model.timeout and not model.external)
+    if getattr(_worker, "lease", None) != lease:
+        model = pickled_model.open()
+        alone = _needs_process(model)
         name = str(os.getpid())
-        _visitor.runner = IsolatedRunner(model, parcel, name) if alone else Runner(model, name)
-        _visitor.lease = lease
+        _worker.runner = (
+            IsolatedRunner(model, pickled_model, name) if alone else Runner(model, name)
+        )
+        _worker.lease = lease
         if lease.parent.is_dir():  # A function's workers need not share the study's folder.
-            threading.Thread(
-                target=_close_after, args=(lease, _visitor.runner), daemon=True
-            ).start()
-    return _visitor.runner.perform(tasks)
+            threading.Thread(target=_close_after, args=(lease, _worker.runner), daemon=True).start()
+    return _worker.runner.perform(tasks)
 
 
 def _close_after(lease: Path, runner: Runner | IsolatedRunner) -> None:
     # NFS may hide a new file for a minute.
-    patience = time.monotonic() + 90
-    while (held := lease.exists()) or time.monotonic() < patience:
-        patience *= not held
+    visible_by = time.monotonic() + 90
+    while not lease.exists() and time.monotonic() < visible_by:
+        time.sleep(0.5)
+    while lease.exists():
         time.sleep(0.5)
     runner.close()
 
 
-def _take(reports: "queue.SimpleQueue[Report]", timeout: float) -> Report | None:
+def _take(waiting: queue.Queue[T], timeout: float) -> T | None:
+    """A `SimpleQueue` would not do: if a short timeout passes too soon, it waits for ever."""
     try:
-        return reports.get(timeout=timeout)
+        return waiting.get(timeout=timeout)
     except queue.Empty:
         return None
 
@@ -183,44 +191,49 @@ def local_pool(
     if model.external:
         return LocalPool([Runner(model, name, hosts) for name in names])
     try:
-        parcel = Parcel.wrap(model, local_files)
+        pickled_model = PickledModel.wrap(model, local_files)
     except Exception as error:
         problem = f"the model cannot be sent to a worker process ({explain(error)})"
-        if model.timeout or model.uses_comm:
+        if _needs_process(model):
             raise InputError(f"{problem}; put it in a file, and name it as file.py:name") from error
         notify(f"{problem}, so it runs in this one, one run at a time")
         return InlinePool(model)
-    return LocalPool([IsolatedRunner(model, parcel, name, hosts) for name in names])
+    return LocalPool([IsolatedRunner(model, pickled_model, name, hosts) for name in names])
 
 
 def open_pool(
     model: Model,
+    number: int,
     settings: Settings,
     folder: Path,
     local_files: Sequence[Path],
     notify: Callable[[str], None],
 ) -> Pool:
-    """The workers that the settings ask for, outside MPI."""
+    """The workers that the settings ask for outside MPI, for the model with this number."""
     workers = model.default_workers() if settings.workers is None else settings.workers
     if plugin := settings.executor:
         try:
-            parcel = Parcel.wrap(model, local_files)
+            pickled_model = PickledModel.wrap(model, local_files)
         except Exception as error:
             raise InputError(f"the model cannot be sent to a worker: {explain(error)}") from error
-        executor = plugin.start(model, folder / "executor")
+        executor = plugin.start(model, folder / f"executor{number or ''}")
         borrowed = isinstance(plugin, Borrowed)
         size = getattr(executor, "_max_workers", plugin.workers) if borrowed else plugin.workers
-        return FuturesPool(executor, workers or size, parcel, folder, own=not borrowed)
-    needs_process = model.uses_comm or (model.timeout and not model.external)
-    if (workers == 0 or (workers is None and model.vectorized)) and not needs_process:
+        return FuturesPool(executor, workers or size, pickled_model, folder, own=not borrowed)
+    if (workers == 0 or (workers is None and model.vectorized)) and not _needs_process(model):
         return InlinePool(model)
     fit = max(1, len(usable_cores()) // (model.ranks * thread_count(model)))
     if launched_size() == 1 and "SLURM_CPUS_PER_TASK" not in os.environ:
         fit = 1
     if workers is None:
         batch_job = any(name in os.environ for name in ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"))
-        workers = fit if batch_job else min(fit, 8)
+        workers = fit if batch_job else min(fit, _MOST_WORKERS)
     return local_pool(model, [str(slot) for slot in range(workers or 1)], local_files, notify)
+
+
+def _needs_process(model: Model) -> bool:
+    """Whether a run must be made in a process that the launcher starts, or that can be ended."""
+    return model.uses_comm or bool(model.timeout and not model.external)
 
 
 def usable_cores() -> set[int]:

@@ -19,7 +19,7 @@ from calibrum.journal.record import Keep, Outcome, Status, Task
 from calibrum.models.model import LOG, Model, OutputError, RunContext, RunEnded
 from calibrum.workers.shell import ProcessShell, log_tail
 
-PATIENCE = 0.1
+REPORT_AFTER = 0.1
 """Seconds after which a worker reports what it has finished, and hands back the rest."""
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 
@@ -50,7 +50,7 @@ class Runner:
         self.prepare()
         if self._model.vectorized:
             return self._together(tasks)
-        outcomes, limit = [], time.monotonic() + PATIENCE
+        outcomes, limit = [], time.monotonic() + REPORT_AFTER
         for task in tasks:
             outcomes.append(self._one(task))
             if time.monotonic() > limit:

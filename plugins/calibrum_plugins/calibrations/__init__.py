@@ -1,5 +1,8 @@
 """Strategies that spend solver runs on a posterior."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from calibrum import Registrations, hookimpl
 
 
@@ -12,3 +15,12 @@ def calibrum_calibrations() -> Registrations:
         "iterative-pce": f"{__name__}.iterative_pce:IterativePce",
         "delayed-acceptance": f"{__name__}.delayed_acceptance:DelayedAcceptance",
     }
+
+
+@hookimpl
+def calibrum_default(role: str, given: Any) -> Any:
+    if role != "calibration" or not isinstance(given, Mapping):
+        return None
+    # Any other key, a misspelt `budget` too, gets its error message from the adaptive calibration.
+    direct = set(given) <= {"sampler", "failures", "reducer", "statistics"}
+    return {"kind": "direct" if direct else "adaptive", **given}

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from calibrum import Posterior, Problem, Surrogate
+from calibrum import Posterior, Problem, Region, Surrogate
 from calibrum_plugins.calibrations.budgeted import Budgeted
 from calibrum_plugins.calibrations.emulation.audit import audited_posterior, check_runs
 from calibrum_plugins.calibrations.emulation.refinement import Refinement
-from calibrum_plugins.calibrations.failures import within_reach
 from calibrum_plugins.calibrations.local_prior import local_prior
 from calibrum_plugins.surrogates.gaussian_process import GaussianProcess
 
@@ -34,10 +33,11 @@ class Adaptive(Budgeted):
         """Add runs at the posterior, half as many as lie there already; then fit and check."""
         ledger, problem, current = refinement.ledger, refinement.problem, refinement.fit()
         checks = check_runs(problem)
-        near = within_reach(problem.inputs, ledger.inputs, current.inputs).sum()
+        region = Region(problem.inputs, current.inputs)
+        near = region.reaches(ledger.inputs).sum()
         count = max(0, min(max(checks, near // 2), ledger.left - checks))
         ledger.run(problem.inputs_of(current.least_known(current.draws, count)))
-        near = ledger.ok & within_reach(problem.inputs, ledger.inputs, current.inputs)
+        near = ledger.ok & region.reaches(ledger.inputs)
         rows = near if near.sum() >= checks else ledger.ok
         prior = local_prior(problem.inputs, ledger.inputs[rows])
         fitted = surrogate.fit(prior, ledger.inputs[rows], ledger.predicted[rows])

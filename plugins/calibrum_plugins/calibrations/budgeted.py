@@ -15,7 +15,7 @@ class Budgeted(Calibration):
     """A calibration that samples a surrogate, and pays for solver runs from a budget."""
 
     budget: int = Field(ge=2)
-    """At most this many solver runs, checks included. Raise it and run again to continue."""
+    """The most solver runs over all calls, checks included. Raise it and run again to continue."""
     batch: PositiveInt | None = None
     """Runs in each round: one for each input by default. Set it to the slots of a cluster."""
     sampler: Sampler = Field(default_factory=Auto)

@@ -21,13 +21,19 @@ from calibrum_plugins.calibrations.budgeted import Budgeted
 from calibrum_plugins.calibrations.emulation.ledger import Ledger
 from calibrum_plugins.calibrations.emulation.refinement import Refinement
 from calibrum_plugins.calibrations.emulation.rounds import Round
-from calibrum_plugins.calibrations.failures import doubts_about_failures
 from calibrum_plugins.population.exploration import explore
 from calibrum_plugins.population.target import Target, Walkers
 
 _CHAINS = 8
+"""Enough for R-hat to tell chains apart, and about as many as a laptop has cores."""
 _FEWEST_DRAWS = 8
+"""Shorter chains cannot be split and judged."""
 _SUBCHAIN_ROUNDS = 3
+"""Moves on the emulator are free, and a few rounds leave little memory of the start."""
+_EMULATOR_RUNS, _EMULATOR_RUNS_PER_INPUT, _EMULATOR_ROUNDS = 100, 30, 10
+"""The emulator gets several times what a smooth model needs; more would starve the chains."""
+_FLATTENING = 0.15
+"""Over sqrt(d), so that the log ratio of solver to guide scatters by about 0.1 for any d."""
 # Where the solver is only expected to fail, the chains must still be able to find out.
 _LOG_CHANCE_OF_WORKING = np.log(0.05)
 _RAISE_BUDGET = "Raise `budget` and run again; the work continues."
@@ -50,7 +56,10 @@ class DelayedAcceptance(Budgeted):
         )
         ledger = refinement.ledger
         most = len(ledger) + ledger.left
-        allowance = max(100 + 30 * problem.inputs.dimension, 10 * (self.batch or 0))
+        allowance = max(
+            _EMULATOR_RUNS + _EMULATOR_RUNS_PER_INPUT * problem.inputs.dimension,
+            _EMULATOR_ROUNDS * (self.batch or 0),
+        )
         ledger.left = min(allowance, most - len(ledger))
         emulated = refinement.posterior(self.sampler)
         ledger.left = min(allowance, most - len(ledger))
@@ -65,12 +74,8 @@ class DelayedAcceptance(Budgeted):
             lacking = f"The budget of {self.budget:,} solver runs ran out, and "
             lacking += f"{chains.shortfall(problem.prior.names)}. {_RAISE_BUDGET}"
             chains = replace(chains, doubts=(*chains.doubts, lacking))
-        if self.failures == "unknown":
-            failed, draws = np.concatenate(walk.failed), problem.inputs_of(chains.flat)
-            doubts += doubts_about_failures(problem.inputs, failed, draws)
         return Posterior(
             chains,
-            walk.predict,
             exact=True,
             surrogate=current.emulator.surrogate,
             doubts=doubts,
@@ -110,11 +115,8 @@ class _Corrected:
         )
         self._moves, self._doubts = guide.moves, guide.doubts
         self._walkers = guide.starts(count)
-        self._excess = np.full(count, -np.inf)
+        self._log_ratio = np.full(count, -np.inf)
         """log(solver / guide) where each chain is; minus infinity until one of its runs works."""
-        self.failed = [ledger.inputs[~ledger.ok]]
-        """The inputs (n, k) of failed runs, in batches."""
-        self._predicted: dict[bytes, Array] = {}
 
     def run(self, ess: int, runs: int) -> Chains | None:
         """Step until the effective size or the last of the runs. None if that is far too soon."""
@@ -122,7 +124,7 @@ class _Corrected:
         due = _FEWEST_DRAWS + 1
         while runs >= self._count:
             runs -= self._step()
-            if np.isfinite(self._excess).all():
+            if np.isfinite(self._log_ratio).all():
                 drawn.append(self._walkers.points)
             if len(drawn) == due:
                 due += 1 + due // 100
@@ -133,12 +135,6 @@ class _Corrected:
                 )
         return self._chains(drawn) if len(drawn) > _FEWEST_DRAWS else None
 
-    def predict(self, inputs: Array) -> Array:
-        """The solver's predictions. Asking the journal again would stop a longer study's replay."""
-        if all(bytes(row) in self._predicted for row in inputs):
-            return np.stack([self._predicted[bytes(row)] for row in inputs])
-        return self._problem.evaluate(inputs)
-
     def _chains(self, drawn: list[Array]) -> Chains:
         # The chains start from the guide's posterior, so a short warm-up is enough.
         return Chains(np.stack(drawn[1 + len(drawn) // 20 :], axis=1), doubts=self._doubts)
@@ -147,20 +143,17 @@ class _Corrected:
         """Move every chain once. Returns the runs that this cost, and at least 1."""
         proposed = self._subchain(self._walkers)
         moved = (proposed.points != self._walkers.points).any(axis=1)
-        excess = np.full(self._count, np.nan)
+        log_ratio = np.full(self._count, np.nan)
         if len(points := proposed.points[moved]):
-            inputs = self._problem.inputs_of(points)
-            predicted = self._problem.evaluate(inputs)
-            self._predicted.update(zip(map(bytes, inputs), predicted, strict=True))
-            self.failed.append(inputs[np.isnan(predicted[:, 0])])
-            excess[moved] = self._likelihood(predicted, points) - proposed.log_likelihood[moved]
-        accepted = excess + self._rng.standard_exponential(self._count) > self._excess
+            predicted = self._problem.evaluate(self._problem.inputs_of(points))
+            log_ratio[moved] = self._likelihood(predicted, points) - proposed.log_likelihood[moved]
+        accepted = log_ratio + self._rng.standard_exponential(self._count) > self._log_ratio
         self._walkers = self._walkers.moved(accepted, proposed)
-        self._excess[accepted] = excess[accepted]
+        self._log_ratio[accepted] = log_ratio[accepted]
         return max(len(points), 1)
 
     def _subchain(self, walkers: Walkers) -> Walkers:
-        """Jumps and slides in an order that reads the same backward, which makes it reversible."""
+        """Two kinds of move, in an order that reads the same backward and so is reversible."""
         for turn in range(_SUBCHAIN_ROUNDS + 1):
             if turn:
                 walkers, _ = self._moves.crank_nicolson(walkers)
@@ -171,7 +164,7 @@ class _Corrected:
 
 def _guide(current: Round, ledger: Ledger) -> LogLikelihood:
     """The emulated likelihood, a little flatter so that its tails cover the solver's."""
-    power = 1 - 0.15 / np.sqrt(ledger.problem.prior.dimension)
+    power = 1 - _FLATTENING / np.sqrt(ledger.problem.prior.dimension)
     penalty = current.where_it_works(lambda points: np.zeros(len(points)))
 
     def log_likelihood(points: Array) -> Array:

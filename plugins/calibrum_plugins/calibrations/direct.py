@@ -5,8 +5,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from calibrum import Array, Calibration, Posterior, Problem, Sampler
-from calibrum_plugins.calibrations.failures import doubts_about_failures
+from calibrum import Array, Calibration, Posterior, Problem, Sampler, batches
 from calibrum_plugins.samplers.auto import Auto
 
 _MOST_VALUES = 10_000_000
@@ -18,32 +17,28 @@ class Direct(Calibration):
 
     samples_model: ClassVar[bool] = True
 
+    budget: None = None
+    """It keeps to none. With a budget, leave `kind` out."""
     sampler: Sampler = Field(default_factory=Auto)
     """Draws from the posterior."""
 
     def calibrate(self, problem: Problem, rng: np.random.Generator) -> Posterior:
-        failed = [np.empty((0, problem.inputs.dimension))]
         calls = 0
 
         def predict(points: Array) -> Array:
             nonlocal calls
-            inputs = problem.inputs_of(points)
-            predicted = problem.evaluate(inputs)
-            failed.append(inputs[np.isnan(predicted[:, 0])])
+            predicted = problem.evaluate(problem.inputs_of(points))
             calls += len(points)
             problem.progress(f"sampling on the model: {calls:,} evaluations")
             return predicted
 
         likelihood = problem.likelihood.tuned(predict, rng)
-        rows = max(1, _MOST_VALUES // len(likelihood.observed))
 
         def log_likelihood(points: Array) -> Array:
-            parts = np.split(points, range(rows, len(points), rows))
-            return np.concatenate([likelihood(predict(part), part) for part in parts])
+            parts = [
+                points[rows]
+                for rows in batches(len(points), len(likelihood.observed), _MOST_VALUES)
+            ]
+            return np.concatenate([likelihood(predict(part), part) for part in parts or [points]])
 
-        chains = self.sampler.sample(problem.prior, log_likelihood, rng)
-        doubts: tuple[str, ...] = ()
-        if self.failures == "unknown":
-            draws = problem.inputs_of(chains.flat)
-            doubts = doubts_about_failures(problem.inputs, np.concatenate(failed), draws)
-        return Posterior(chains, problem.evaluate, exact=True, doubts=doubts)
+        return Posterior(self.sampler.sample(problem.prior, log_likelihood, rng), exact=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from calibrum import Array, Likelihood, Posterior, Problem, Tree
+from calibrum import Array, Likelihood, Limits, Posterior, Problem, Tree
 from calibrum_plugins.calibrations.budgeted import Budgeted
 from calibrum_plugins.calibrations.emulation.audit import audited_posterior, check_runs
 from calibrum_plugins.calibrations.emulation.ledger import Ledger
@@ -19,6 +19,8 @@ from calibrum_plugins.population.target import Target
 
 _FULL_TRUST = 0.01
 """A run that was predicted to within this many noise sds is trusted no more for being closer."""
+_FEWEST_PARTICLES, _PARTICLES_PER_PARAMETER = 400, 30
+"""So many particles estimate a covariance well enough for the moves that they guide."""
 
 
 class IterativePce(Budgeted):
@@ -35,7 +37,7 @@ class IterativePce(Budgeted):
     """The highest order of the hyperbolic cross. A fit uses the highest with 2 runs a term."""
     penalty: NonNegativeFloat = 0.6
     """The l1 penalty, in standard errors of a coefficient. 0 gives weighted least squares."""
-    tolerance: NonNegativeFloat = 0.15
+    tolerance: NonNegativeFloat = Limits.SHIFT
     """Stop once the log-likelihood's error at a round's runs has this sd. 0 spends the budget."""
 
     def calibrate(self, problem: Problem, rng: np.random.Generator) -> Posterior:
@@ -130,7 +132,9 @@ class Iteration:
             inputs = problem.inputs_of(points)
             return np.where(territory.lost(inputs), -np.inf, of_chaos(inputs, points))
 
-        particles = max(400, 30 * problem.prior.dimension, 2 * self._batch)
+        particles = max(
+            _FEWEST_PARTICLES, _PARTICLES_PER_PARAMETER * problem.prior.dimension, 2 * self._batch
+        )
         found = explore(Target.of(problem.prior, log_likelihood), self._rng, particles)
         draws = found.moves.refresh(found.walkers, memory=0.1).points
         return self._rng.permutation(np.unique(draws, axis=0))

@@ -7,7 +7,7 @@ from calibrum import Array, Prior
 
 def local_prior(prior: Prior, inputs: Array) -> Prior:
     """Independent normals (lognormals for log priors) with the means and sds of inputs (n, k)."""
-    straight = np.log(inputs, out=inputs.copy(), where=prior.logarithmic)
+    straight = prior.to_logarithms(inputs)
     means, sds = straight.mean(axis=0), straight.std(axis=0)
     return Prior(
         {

@@ -13,6 +13,7 @@ from calibrum_plugins.numerics.lasso import weighted_lasso, weighted_least_squar
 from calibrum_plugins.surrogates.pce import PolynomialChaos
 
 _MOST_SEPARATE_OUTPUTS = 200
+"""Each output has a lasso of its own up to this many; beyond, their principal directions do."""
 _MARGIN = 1.5
 """The polynomial is used this far beyond its runs, in units of their half-range."""
 

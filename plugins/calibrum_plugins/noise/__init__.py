@@ -1,5 +1,8 @@
 """Models of measurement and model error."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from calibrum import Registrations, hookimpl
 
 
@@ -12,3 +15,8 @@ def calibrum_noise() -> Registrations:
         "correlated": f"{__name__}.correlated:Correlated",
         "discrepancy": f"{__name__}.discrepancy:Discrepancy",
     }
+
+
+@hookimpl
+def calibrum_default(role: str, given: Any) -> Any:
+    return {"kind": "gaussian", **given} if role == "noise" and isinstance(given, Mapping) else None

@@ -1,6 +1,9 @@
 """Priors for one parameter."""
 
+from typing import Any
+
 from calibrum import Registrations, hookimpl
+from calibrum_plugins.priors.frozen import table_of_frozen
 
 
 @hookimpl
@@ -14,3 +17,12 @@ def calibrum_priors() -> Registrations:
         "fixed": f"{__name__}.fixed:Fixed",
         "karhunen-loeve": f"{__name__}.karhunen_loeve:KarhunenLoeve",
     }
+
+
+@hookimpl
+def calibrum_default(role: str, given: Any) -> Any:
+    if role == "prior" and isinstance(given, int | float) and not isinstance(given, bool):
+        return {"prior": "fixed", "value": given}
+    if role == "prior" and hasattr(given, "dist") and hasattr(given, "ppf"):
+        return table_of_frozen(given)
+    return None

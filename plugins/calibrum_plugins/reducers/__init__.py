@@ -1,5 +1,7 @@
 """Maps from outputs to fewer numbers."""
 
+from typing import Any
+
 from calibrum import Registrations, hookimpl
 
 
@@ -13,3 +15,8 @@ def calibrum_reducers() -> Registrations:
         "mutual-information": f"{__name__}.mutual_information:MutualInformation",
         "pca": f"{__name__}.pca:PrincipalComponents",
     }
+
+
+@hookimpl
+def calibrum_default(role: str, given: Any) -> Any:
+    return {"kind": "eof"} if role == "reducer" and given is None else None

@@ -1,5 +1,7 @@
 """Cheap stand-ins for a model."""
 
+from typing import Any
+
 from calibrum import Registrations, hookimpl
 
 
@@ -12,3 +14,8 @@ def calibrum_surrogates() -> Registrations:
         "multi-element": f"{__name__}.multi_element:MultiElementChaos",
         "galerkin": f"{__name__}.galerkin:Galerkin",
     }
+
+
+@hookimpl
+def calibrum_default(role: str, given: Any) -> Any:
+    return {"kind": "gp"} if role == "surrogate" and given is None else None

@@ -75,7 +75,7 @@ def test_the_wall_time_stops_a_run_and_a_computation_alike(bench):
     assert (len(bench.recorded()), alive(bench.lines("pids"))) == (3, [])
     start = time.monotonic()
     with pytest.raises(calibrum.Stopped, match="before any new run ended, with 3 runs safe"):
-        bench.conduct(lambda _: time.sleep(60), walltime=0.5)
+        bench.carry_out(lambda _: time.sleep(60), walltime=0.5)
     assert time.monotonic() - start < 30
 
 

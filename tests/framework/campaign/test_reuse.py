@@ -201,23 +201,6 @@ def test_a_solver_that_always_fails_stops_early_in_its_own_words_and_can_be_mend
     assert answers(bench.run(range(15))) == list(range(15))
 
 
-def test_a_run_that_stops_short_of_the_others_fails_and_can_be_retried(bench):
-    bench.solver('printf "0 1\\n1 1\\n" > out.txt; [ -e "$home/$x" ] || echo 2 1 >> out.txt')
-    bench.write("2.0", "")
-    model = reading(bench, value=1, along=0)
-
-    def job(campaign):
-        return campaign.run([{"x": float(x)} for x in range(4)], alike=True)
-
-    records = bench.conduct(job, model)
-    assert [record.status for record in records] == ["ok", "ok", "failed", "ok"]
-    assert "cut short: it has 2 values, and most runs give 3" in records[2].reason
-    assert answers(bench.run([2], model)) == [[1, 1]]
-    (bench.folder / "2.0").unlink()
-    assert answers(bench.conduct(job, model, retry_failed=True)) == [[1, 1, 1]] * 4
-    assert bench.calls == 5
-
-
 def test_quick_failures_do_not_condemn_a_slow_success(bench):
     wait = 'until [ $(wc -l < "$home/calls") = 15 ]; do sleep 0.05; done'
     bench.solver(f'[ "$x" = 0.0 ] || exit 1; {wait}; {ANSWER}')

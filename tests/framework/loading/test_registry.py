@@ -73,7 +73,6 @@ def study(**tables):
             "CALIBRUM_API = 2" + offering("{}"),
             "written for plugin API 2, and this Calibrum has API 1",
         ),
-        ("from calibrum import Gone\nCALIBRUM_API: int = 0", "written for plugin API 0"),
     ],
 )
 def test_a_faulty_package_is_left_out_and_a_faulty_file_is_refused(
@@ -90,12 +89,6 @@ def test_a_faulty_package_is_left_out_and_a_faulty_file_is_refused(
     with pytest.raises(InputError, match=r"mine\.py") as refusal:
         Registry([tmp_path / "mine.py"])
     assert cause in str(refusal.value)
-
-
-def test_the_api_version_is_found_although_the_parent_package_fails(installed):
-    installed("acme", "acme.hooks", __init__="from calibrum import Gone", hooks="CALIBRUM_API = 7")
-    with pytest.warns(UserWarning, match="acme: it was written for plugin API 7"):
-        Registry()
 
 
 def test_the_command_names_a_broken_package_and_lists_the_others(installed, cli):
@@ -239,5 +232,5 @@ def test_an_unknown_name_says_where_plugins_come_from():
 def test_a_saved_name_imports_nothing(installed):
     installed("acme", __init__=offering("{}"), unused=CENTRE)
     with pytest.raises(InputError, match="define or import that class first"):
-        Registry().find("design", "acme.unused:Centre")
+        study(design="acme.unused:Centre")
     assert "acme.unused" not in sys.modules

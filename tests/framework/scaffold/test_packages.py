@@ -40,7 +40,7 @@ def test_every_package_passes_its_own_tests(environment, packages):
 
 
 def test_every_new_study_runs_and_records_its_plugin(environment, packages):
-    """One process runs all the commands, which saves starting eleven."""
+    """One process runs all the commands, which saves starting twelve."""
     studies = {role: packages / f"Acme {role}/study.toml" for role in ROLES}
     environment.run("python", "-c", RUN_EACH, *studies.values())
     for role, study in studies.items():

@@ -125,6 +125,28 @@ class TestNoise(testing.NoiseConformance):
         return {"sigma": 0.1, "amplitude": "amplitude", "length": "length"}
 
 
+class TestStages(testing.StageConformance):
+    """The posterior of x is normal, with mean 0.8 and sd 0.8^0.5 / 2."""
+
+    choose = built_in("stage")
+    study = {
+        "parameters": {"x": {"prior": "normal", "mean": 0, "sd": 1}},
+        "model": {"kind": "python", "function": lambda x: {"y": x}, "vectorized": True},
+        "observations": {"y": {"value": [1], "noise": {"sigma": 0.5}}},
+    }
+
+    def usual(self):
+        name = self.request.node.callspec.params["choose"]
+        self.expected = {
+            "shrinkage": {"shrinkage": {"x": 1 - 0.2**0.5}},
+            "fit": {"fit": {"observations": {"y": {"spread": (0.24 / 0.25) ** 0.5}}}},
+            "map": {"map": {"point": {"x": 0.8}, "sd": {"x": 0.2**0.5}}},
+            "model-error": {"runs": {"total": 0}},
+            "predictive": {"predictive": {"y": {"mean": 0.8, "sd": 0.2**0.5}}},
+        }[name]
+        return {}
+
+
 class TestCalibrations(testing.CalibrationConformance):
     choose = built_in("calibration")
 

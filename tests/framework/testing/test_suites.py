@@ -18,11 +18,22 @@ OPTIONS = {
     "noise": {"sigma": "sigma", "share": 0.05},
     "calibration": {"budget": 50_000},
     "analysis": {"share": 0.2},
+    "stage": {"budget": 100, "output": "y", "variant": {"set": {"gain": 3}}},
     "reader": {"file": "run.log", "value": "level", "along": "time"},
     "model": {"times": [0, 1]},
 }
 ATTRIBUTES = {
     "surrogate": {"tolerance": 0.2},
+    "stage": {
+        "study": {
+            "parameters": {"x": {"prior": "normal", "mean": 0, "sd": 10}, "gain": 1},
+            "model": lambda x, gain: {"y": gain * x},
+            "observations": {"y": {"value": [2], "noise": {"sigma": 0.1}}},
+            "calibration": {"budget": 30},
+            "campaign": {"workers": 0},
+        },
+        "expected": {"mean": 6},
+    },
     "analysis": {"expected": {"mean": [0.9, 2.8]}},
     "reader": {"expected": Series([2, 1.5], [0, 0.5])},
     "model": {"values": {"height": 2.0, "rate": np.log(2)}, "expected": {"level": [2, 1]}},
@@ -57,9 +68,14 @@ noise        | too wide       | simulated_measurements_whiten_to_standard_normal
 noise        | correlated     | correlated_errors_have_a_root        | must factor
 noise        | basis          | agrees_on_a_basis                    | must agree
 noise        | hides nan      | a_failed_run_spoils_only_its_own_row | must give NaN
-calibration  | overspends     | finds_the_posterior                  | over budget
+calibration  | overspends     | finds_the_posterior                  | budget of 50,000 has
 calibration  | too narrow     | finds_the_posterior                  | posterior is wrong
-calibration  | no doubts      | failed_runs_inside_the_posterior_raise_a_doubt | add to `doubts`
+calibration  | no evidence    | finds_the_posterior                  | not checked
+calibration  | wrong prediction | finds_the_posterior                | must map
+calibration  | trusts runs    | survives_failed_runs                 | spoils the draws
+stage        | ignores variant | finds_the_expected_and_resumes      | findings are wrong
+stage        | no evidence    | finds_the_expected_and_resumes       | no check
+stage        | clock          | finds_the_expected_and_resumes       | must retrace
 analysis     | sorts in place | is_right_on_runs                     | change a copy
 analysis     | ignores spread | is_right_on_a_surrogate              | statistics are wrong
 analysis     | misaligned     | leaves_failed_runs_out               | statistics are wrong

@@ -10,8 +10,8 @@ import pytest
 import calibrum
 from bench import ANSWER, MPICH, PROGRAMS, alive, answers, wait_until
 from calibrum.workers.launch import launcher_command
-from calibrum.workers.ranks import Seat, form_teams
 from calibrum.workers.single_runs import try_once
+from calibrum.workers.teams import Rank, form_teams
 
 OPEN_MPI = ["mpirun.openmpi", "--oversubscribe"]
 BOTH = pytest.mark.parametrize(
@@ -170,10 +170,10 @@ def test_a_launcher_of_another_library_is_named(bench, cli):
     ],
 )
 def test_runs_share_no_slot_and_threads_stay_on_one_host(bench, options, hosts):
-    seats = [Seat(rank, "ab"[rank % 2], set()) for rank in range(8)]
-    teams = form_teams(seats, bench.model(**options), None)
-    assert " ".join("".join(seat.host for seat in team) for team in teams) == hosts
-    ranks = [seat.rank for team in teams for seat in team]
+    ranks = [Rank(rank, "ab"[rank % 2], set()) for rank in range(8)]
+    teams = form_teams(ranks, bench.model(**options), None)
+    assert " ".join("".join(rank.host for rank in team) for team in teams) == hosts
+    ranks = [rank.number for team in teams for rank in team]
     assert len(set(ranks)) == len(ranks)
     assert (0 in ranks) == (len(ranks) == 8)
 

@@ -1,14 +1,14 @@
-"""The assessment of posteriors that are known in closed form."""
+"""The statistics of posteriors that are known in closed form."""
 
 import tracemalloc
+from typing import Any, ClassVar
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from calibrum import Block, Chains, Likelihood, Measurements, Posterior, Prior, Problem, create
-from calibrum.calibration.assessment import assess
-from calibrum.calibration.goodness_of_fit import ResidualTests, judge
+from calibrum import Calibration, Draws, Posterior, Study
+from calibrum_plugins.statistics.residual_tests import ResidualTests, judge
 
 X = (np.arange(30) + 0.5) / 30
 TRUTH = np.polyval([-3.2, -3.3, 7.5, -2, 10], X)
@@ -16,15 +16,35 @@ DATA = TRUTH + 0.1 * np.random.default_rng(2).normal(size=30)
 WIDE = {"prior": "uniform", "low": -200, "high": 200}
 
 
+class Given(Calibration):
+    """Runs the draws that it is given."""
+
+    samples_model: ClassVar[bool] = True
+    draws: Any
+
+    def calibrate(self, problem, rng):
+        problem.evaluate(
+            problem.inputs_of(self.draws[:1] if problem.free_to_evaluate else self.draws)
+        )
+        return Posterior(Draws(self.draws), exact=True)
+
+
+class GivenToASolver(Given):
+    samples_model: ClassVar[bool] = False
+
+
 def assessed(marginals, predict, observed, draws, sigma, dependence=None, free=True):
-    prior = Prior(marginals, dependence)
-    data = Measurements(observed, np.arange(len(observed), dtype=float))
-    noise = create("noise", "gaussian", sigma=sigma)
-    likelihood = Likelihood(prior, {"y": Block(data, noise.bind(data))}, tuple(noise.parameters()))
-    inputs = prior.subset(set(marginals) - {sigma})
-    problem = Problem(prior, inputs, likelihood, predict, free_to_evaluate=free)
-    posterior = Posterior(Chains(draws[None]), predict, exact=True)
-    return assess(problem, posterior, np.random.default_rng(0))
+    def forward(**inputs):
+        return {"y": predict(np.column_stack([inputs[n] for n in marginals if n != sigma]))}
+
+    along = np.arange(len(observed), dtype=float)
+    return Study(
+        parameters=marginals,
+        dependence=dependence,
+        model={"kind": "python", "function": forward, "vectorized": True},
+        observations={"y": {"value": observed, "along": along, "noise": {"sigma": sigma}}},
+        calibration=(Given if free else GivenToASolver)(draws=draws),
+    ).run(progress=False)
 
 
 def polynomial(degree, sigma=0.1, x=X, data=DATA):
@@ -49,21 +69,21 @@ def test_map_and_laplace_of_an_ill_conditioned_fit_with_inferred_noise():
     expected = np.zeros((6, 6))
     expected[:5, :5], expected[5, 5] = variance * unit, variance / 62
     sd = np.sqrt(expected.diagonal())
-    laplace = found.arrays["map"]
+    laplace = found.read("map")
     assert laplace["point"] / sd == pytest.approx([*best, np.sqrt(variance)] / sd, abs=1e-3)
     assert (laplace["covariance"] - expected) / np.outer(sd, sd) == pytest.approx(0, abs=5e-3)
-    assert found.summary["map"]["at_bound"] == []
+    assert found.summary()["map"]["at_bound"] == []
 
 
 def test_bands_without_and_with_noise():
     found, best, unit, _ = polynomial(4)
-    design, fit = np.vander(X, 5, increasing=True), found.arrays["fit"]["y"]
+    design, fit = np.vander(X, 5, increasing=True), found.read("fit")["y"]
     variance = 0.01 * np.einsum("ij,jk,ik->i", design, unit, design)
     for band, sd in (("model", np.sqrt(variance)), ("replicated", np.sqrt(variance + 0.01))):
         assert fit[band]["sd"] == pytest.approx(sd, rel=0.06)
         assert (fit[band]["q95"] - design @ best) / sd == pytest.approx(1.645, abs=0.17)
     assert fit["residuals"] == pytest.approx(DATA - design @ best, abs=0.005)
-    assert found.summary["fit"]["adequate"]
+    assert found.summary()["fit"]["adequate"]
 
 
 @pytest.mark.parametrize(
@@ -77,13 +97,13 @@ def test_bands_without_and_with_noise():
 )
 def test_the_fit_is_put_in_words_and_raises_no_doubt(degree, sigma, words, adequate):
     found = polynomial(degree, sigma)[0]
-    assert words in found.summary["fit"]["message"]
-    assert found.summary["fit"]["adequate"] == adequate
-    assert not found.doubts
+    assert words in found.summary()["fit"]["message"]
+    assert found.summary()["fit"]["adequate"] == adequate
+    assert found.verdict == "exact"
 
 
 def test_data_without_noise_show_no_pattern():
-    assert polynomial(4, data=TRUTH)[0].summary["fit"]["adequate"]
+    assert polynomial(4, data=TRUTH)[0].summary()["fit"]["adequate"]
 
 
 @pytest.mark.parametrize("shape", [(101,), (101, 2)])
@@ -113,8 +133,8 @@ def correlated_pair(marginals, keep, dependence=None, free=True):
         return points @ whiten.T
 
     found = assessed(marginals, predict, whiten @ [1, 0], draws, 1.0, dependence, free)
-    assert found.arrays["map"]["covariance"] == pytest.approx(covariance, abs=0.01)
-    return found.summary["map"]
+    assert found.read("map")["covariance"] == pytest.approx(covariance, abs=0.01)
+    return found.summary()["map"]
 
 
 @pytest.mark.parametrize("free", [True, False], ids=["function", "solver"])
@@ -133,22 +153,22 @@ def test_a_parameter_that_the_data_ignore_has_no_peak_and_does_not_shrink():
     rng = np.random.default_rng(0)
     marginals = {"a": {"prior": "normal", "mean": 0, "sd": 1}, "idle": WIDE}
     draws = np.c_[rng.normal(0.64, 0.6, 8000), rng.uniform(-200, 200, 8000)]
-    found = assessed(marginals, lambda x: x[:, :1], np.ones(1), draws, 0.75).summary
+    found = assessed(marginals, lambda x: x[:, :1], np.ones(1), draws, 0.75).summary()
     assert found["shrinkage"] == pytest.approx({"a": 0.4, "idle": 0}, abs=0.02)
-    assert found["map"]["sd"] == pytest.approx({"a": 0.6, "idle": np.nan}, rel=1e-3, nan_ok=True)
+    assert found["map"]["sd"] == {"a": pytest.approx(0.6, rel=1e-3), "idle": None}
 
 
 def test_map_is_on_the_higher_of_two_distant_narrow_peaks():
     rng, sd = np.random.default_rng(0), 0.01 / 4
     draws = rng.normal(np.where(rng.random(4000) < 0.2, -2, 2), sd)[:, None]
-    found = assessed({"a": stats.norm(0.35, 1)}, np.square, np.array([4.0]), draws, 0.01).summary
+    found = assessed({"a": stats.norm(0.35, 1)}, np.square, np.array([4.0]), draws, 0.01).summary()
     assert found["map"]["point"]["a"] == pytest.approx(2, abs=1e-4)
     assert found["map"]["sd"]["a"] == pytest.approx(sd, rel=0.01)
 
 
 def test_stuck_chains_give_a_note():
     found = assessed({"a": WIDE}, lambda x: x, np.ones(1), np.ones((100, 1)), 1.0)
-    assert found.summary["notes"] == ["The MAP point is left out: the chains did not move."]
+    assert found.summary()["notes"] == ["The statistic 'map' is left out: the chains did not move."]
 
 
 def test_memory_stays_modest_for_many_observations():
@@ -158,5 +178,5 @@ def test_memory_stays_modest_for_many_observations():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 700e6
-    assert found.summary["fit"]["adequate"]
-    assert found.arrays["map"]["point"] == pytest.approx(best, abs=1e-5)
+    assert found.summary()["fit"]["adequate"]
+    assert found.read("map")["point"] == pytest.approx(best, abs=1e-5)

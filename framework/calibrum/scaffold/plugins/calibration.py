@@ -1,6 +1,7 @@
-"""A calibration: it spends solver runs on a posterior, and says when to doubt the answer.
+"""A calibration: it spends solver runs on a posterior, and shows why to trust it.
 
-Calibrum journals the runs, resumes by replay, and checks the draws' effective size.
+Calibrum journals the runs, resumes by replay, keeps to the budget, and judges failed runs and the
+draws' effective size. An approximate method returns a `check` in place of `exact`.
 """
 
 from typing import ClassVar
@@ -8,13 +9,11 @@ from typing import ClassVar
 import numpy as np
 from pydantic import PositiveInt
 
-from calibrum import Calibration, CalibrumError, Chains, Posterior, Problem
-
-_CHAINS = 4
+from calibrum import Calibration, Draws, Posterior, Problem
 
 
-class Rejection(Calibration):
-    """Runs draws from the prior, and keeps each with a chance in proportion to its likelihood."""
+class Importance(Calibration):
+    """Runs draws from the prior, and weighs each by its likelihood."""
 
     samples_model: ClassVar[bool] = True
 
@@ -26,14 +25,5 @@ class Rejection(Calibration):
             lambda points: problem.evaluate(problem.inputs_of(points)), rng
         )
         points = problem.prior.sample(self.budget, rng)
-        predicted = problem.evaluate(problem.inputs_of(points))
-        failed = np.isnan(predicted).any(axis=1)
-        fit = np.where(failed, -np.inf, likelihood(predicted, points))
-        kept = points[fit + rng.exponential(size=len(fit)) > fit.max()]
-        if len(kept) < 4 * _CHAINS:
-            raise CalibrumError(f"only {len(kept)} draws were kept; raise the budget")
-        doubts = []
-        if failed.any() and self.failures == "unknown":
-            doubts.append(f"{failed.sum()} runs failed, and the posterior there is unknown.")
-        draws = kept[len(kept) % _CHAINS :].reshape(_CHAINS, -1, problem.prior.dimension)
-        return Posterior(Chains(draws), problem.evaluate, exact=True, doubts=tuple(doubts))
+        fit = likelihood(problem.evaluate(problem.inputs_of(points)), points)
+        return Posterior(Draws(points, np.nan_to_num(np.exp(fit - np.nanmax(fit)))), exact=True)

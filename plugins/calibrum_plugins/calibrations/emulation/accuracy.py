@@ -1,10 +1,8 @@
 """How far an emulator's error could move the posterior, and whether fresh runs bear that out."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from calibrum import Array
+from calibrum import Array, Check, Limits
 from calibrum_plugins.calibrations.emulation.emulator import Emulator
 
 _DRAWS = 400
@@ -13,8 +11,6 @@ _SHIFT = 0.03
 """The `disturbance` that an accurate emulator may expect: a fifth of what counts as wrong."""
 _SCATTER = 0.3
 """The error in the log-likelihood that it may expect."""
-HARMLESS_ERROR = 0.14
-"""An rms error in the log-likelihood this small cannot move a mean by more than as many sds."""
 
 
 def disturbance(draws: Array, errors: Array) -> Array:
@@ -62,8 +58,11 @@ class Forecast:
         """Whether the expected error is at most this multiple of what is wanted."""
         return self.shift <= slack * _SHIFT and self.scatter <= slack * _SCATTER
 
-    def compare(self, points: Array, predicted: Array) -> "Check":
-        """Set the solver's predictions (n, m) at points (n, d) against the emulator's."""
+    def compare(self, points: Array, predicted: Array) -> tuple[Check, float, bool]:
+        """Set the solver's predictions (n, m) at points (n, d) against the emulator's.
+
+        Returns the check, its rms error over the one expected, and whether the emulator passed.
+        """
         frame, process = self.emulator.frame, self.emulator.process
         x = frame.locate(points)
         y = process.mean(x)
@@ -79,7 +78,9 @@ class Forecast:
         # The check runs are the least known points, so they may err by more than the average
         # draw does, provided that the emulator saw that coming.
         foreseen = surprise < 3 and self.within(1.5 / max(1, surprise))
-        return Check(error, surprise, foreseen or (error <= HARMLESS_ERROR and self.nearly))
+        limit = max(3 * np.sqrt(expected) if foreseen else 0, Limits.LOG_LIKELIHOOD)
+        check = Check(frame.problem.inputs_of(points), error, limit)
+        return check, surprise, check.passed and (foreseen or self.nearly)
 
     def _errors(self, points: Array, y: Array, factor: Array) -> Array:
         """Errors (paths, n) of the log-likelihood, given a factor (n, j) of the covariance."""
@@ -89,14 +90,3 @@ class Forecast:
         changed = frame.log_likelihood(outputs, np.tile(points, (_PATHS, 1)))
         errors = changed.reshape(_PATHS, -1) - frame.log_likelihood(y, points)
         return np.clip(np.nan_to_num(errors, nan=-1e50), -1e50, 1e50)
-
-
-@dataclass(frozen=True)
-class Check:
-    """An emulator's errors in the log-likelihood, on solver runs that it had not seen."""
-
-    error: float
-    """Their rms, beyond what the solver's own noise explains."""
-    surprise: float
-    """Their rms over the rms that the emulator expected."""
-    passed: bool

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from calibrum import Array, FittedSurrogate, Posterior, Problem, Sampler
+from calibrum import Array, Check, FittedSurrogate, Limits, Posterior, Problem, Sampler
 from calibrum_plugins.calibrations.emulation.accuracy import disturbance
 from calibrum_plugins.calibrations.emulation.refinement import Refinement
-from calibrum_plugins.calibrations.emulation.rounds import FEWEST_CHECK_RUNS, Need
+from calibrum_plugins.calibrations.emulation.rounds import Need
 
 _LARGEST_ERROR = 0.5
 """The sd of the log-likelihood's error over the check runs, half of which lie far out."""
@@ -14,7 +14,7 @@ _LARGEST_DISAGREEMENT = 0.08
 
 def check_runs(problem: Problem) -> int:
     """How many fresh runs an audit starts with."""
-    return 2 * max(FEWEST_CHECK_RUNS, problem.inputs.dimension)
+    return 2 * max(Limits.CHECK_RUNS, problem.inputs.dimension)
 
 
 def audited_posterior(
@@ -42,8 +42,9 @@ def audited_posterior(
     predicted = refinement.spend(current, Need("checking", "", points))
     points = points[: len(predicted)]
     errors = likelihood(predicted, points) - likelihood(predict(points), points)
-    errors = np.clip(errors[np.isfinite(predicted[:, 0])], -1e100, 1e100)
-    error = float(errors.std(ddof=1)) if len(errors) >= FEWEST_CHECK_RUNS else np.nan
+    ok = np.isfinite(predicted[:, 0])
+    check = Check.of_errors(problem.inputs_of(points[ok]), errors[ok], _LARGEST_ERROR)
+    error = check.error
     advice = 'Raise `budget`, or use kind = "adaptive" with its own surrogate.'
     doubts: tuple[str, ...]
     if np.isnan(error):
@@ -69,5 +70,6 @@ def audited_posterior(
         fitted.predict,
         surrogate=fitted,
         doubts=doubts,
+        check=check,
         details={"budget": refinement.ledger.budget, "log_likelihood_error": error},
     )

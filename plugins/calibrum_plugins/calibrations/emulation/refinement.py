@@ -6,7 +6,7 @@ from calibrum import Array, Chains, Posterior, Sampler, Tree
 from calibrum_plugins.calibrations.emulation.emulator import Emulator
 from calibrum_plugins.calibrations.emulation.frame import Frame
 from calibrum_plugins.calibrations.emulation.ledger import Ledger
-from calibrum_plugins.calibrations.emulation.rounds import FEWEST_CHECK_RUNS, Need, Round, Standing
+from calibrum_plugins.calibrations.emulation.rounds import Need, Round, Standing
 from calibrum_plugins.calibrations.emulation.territory import Territory
 
 
@@ -30,9 +30,12 @@ class Refinement:
             chains = sampler.sample(self.problem.prior, sketch.log_likelihood, self.rng)
             # Long chains may find what the round's few particles missed.
             current = self.latest = sketch.judging(chains.flat)
-            if current.need is None or not self.ledger.left:
+            need = current.need
+            if need is None and not self._standing.impossible:
+                need = current.failures(self.problem.inputs_of(chains.flat))
+            if need is None or not self.ledger.left:
                 return self._conclude(current, chains, sketch.missed_by(chains.flat))
-            self.spend(current, current.need)
+            self.spend(current, need)
 
     def refine(self) -> Round:
         """Make rounds until one lacks nothing or the budget is spent, and return that one."""
@@ -70,11 +73,10 @@ class Refinement:
             standing.twins = np.concatenate([standing.twins, np.diff(predicted[ok], axis=0)])
             standing.checked = None
         elif checking and len(ok):
-            check = forecast.compare(need.points[ok], predicted[ok])
-            self._history[-1]["check_error"] = check.error
+            standing.check, surprise, passed = forecast.compare(need.points[ok], predicted[ok])
+            self._history[-1]["check_error"] = standing.check.error
             if forecast.within(4):
-                standing.surprises.append(check.surprise)
-            passed = check.passed and len(ok) >= FEWEST_CHECK_RUNS
+                standing.surprises.append(surprise)
             standing.checked = current.emulator if passed else None
         return predicted
 
@@ -89,6 +91,7 @@ class Refinement:
             emulator.surrogate.predict,
             surrogate=emulator.surrogate,
             doubts=current.doubts() + doubts,
+            check=self._standing.check,
             details={
                 "budget": self.ledger.budget,
                 "rounds": len(history),

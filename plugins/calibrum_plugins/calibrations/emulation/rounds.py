@@ -6,19 +6,17 @@ from typing import Literal
 
 import numpy as np
 
-from calibrum import Array, LogLikelihood
+from calibrum import Array, Check, Limits, LogLikelihood
 from calibrum_plugins.calibrations.emulation.accuracy import Forecast, disturbance
 from calibrum_plugins.calibrations.emulation.emulator import Emulator
 from calibrum_plugins.calibrations.emulation.ledger import Ledger
 from calibrum_plugins.calibrations.emulation.scout import Scout
 from calibrum_plugins.calibrations.emulation.selection import most_instructive
 from calibrum_plugins.calibrations.emulation.territory import Territory
-from calibrum_plugins.calibrations.failures import doubts_about_failures
 from calibrum_plugins.population.exploration import explore
 from calibrum_plugins.population.target import Target
 from calibrum_plugins.population.tempering import temper
 
-FEWEST_CHECK_RUNS = 4
 _DRIFT = 0.1
 """A check holds for a later emulator whose posterior is within this `disturbance`."""
 _MASS_ELSEWHERE = 0.005
@@ -49,6 +47,8 @@ class Standing:
         """Whether a round should use the whole batch even if fewer runs would do."""
         self.checked: Emulator | None = None
         """The emulator that passed the latest check, if it passed."""
+        self.check: Check | None = None
+        """The latest check."""
         self.surprises: list[float] = []
         """By how much each close check beat or missed the emulator's forecast."""
         self.thorough = False
@@ -80,7 +80,7 @@ class Round:
     @cached_property
     def need(self) -> Need | None:
         """The first thing that is lacking, or None."""
-        return self._repeats() or self._check() or self.exploration() or self._failures()
+        return self._repeats() or self._check() or self.exploration() or self.failures(self.inputs)
 
     def judging(self, draws: Array) -> "Round":
         """This round if its draws cover these, and otherwise one with a sample of these."""
@@ -110,9 +110,6 @@ class Round:
             )
         if self._standing.impossible or ledger.ok.all():
             return tuple(doubts)
-        if len(Territory(ledger, self.inputs, False).unexplained()):
-            failed = ledger.inputs[~ledger.ok]
-            return (*doubts, *doubts_about_failures(self._problem.inputs, failed, self.inputs))
         unbounded = self._problem.inputs_of(self._sketch(self.emulator.log_likelihood, True))
         if (lost := self._territory.lost(unbounded).mean()) > _MASS_ON_FRONTIER:
             doubts.append(
@@ -154,7 +151,7 @@ class Round:
         else:
             return None
         spare = int(not self._ledger.ok.all())
-        count = max(self._standing.batch, (FEWEST_CHECK_RUNS + spare) * forecast.nearly)
+        count = max(self._standing.batch, (Limits.CHECK_RUNS + spare) * forecast.nearly)
         return Need("checking", lacking, self.least_known(self.draws, count))
 
     def exploration(self) -> Need | None:
@@ -169,16 +166,17 @@ class Round:
                 return Need("exploring", lacking, self._problem.inputs_of(points))
         return None
 
-    def _failures(self) -> Need | None:
+    def failures(self, draws: Array) -> Need | None:
+        """Runs that would tell whether failures matter to a posterior with these inputs (n, k)."""
         standing = self._standing
         if self._ledger.ok.all():
             return None
-        territory = Territory(self._ledger, self.inputs, standing.impossible)
+        territory = Territory(self._ledger, draws, standing.impossible)
         if not standing.impossible:
             probes = territory.probes(standing.rng)
             lacking = "runs failed where the posterior lies"
             return Need("probing failures", lacking, probes) if len(probes) else None
-        share, inputs = territory.frontier(self.inputs, max(standing.batch, 4))
+        share, inputs = territory.frontier(draws, max(standing.batch, 4))
         lacking = f"for {share:.0%} of the posterior it is not known whether the solver fails"
         return Need("probing failures", lacking, inputs) if share > _MASS_ON_FRONTIER else None
 

@@ -2,13 +2,9 @@
 
 import numpy as np
 
-from calibrum import Array
+from calibrum import Array, Region
 from calibrum_plugins.calibrations.emulation.ledger import Ledger
-from calibrum_plugins.calibrations.failures import within_reach
 from calibrum_plugins.numerics.kernels import squared_distances
-
-_CLOSE = 0.1
-"""Runs within this many posterior sds of each other count as one place."""
 
 
 class Territory:
@@ -22,6 +18,7 @@ class Territory:
         """`draws` (n, k) are the latest posterior draws of the inputs."""
         self._prior, self._draws = ledger.problem.inputs, draws
         self._failed_inputs, self._needed = ledger.inputs[~ledger.ok], 1 if impossible else 2
+        self._good_inputs = ledger.inputs[ledger.ok]
         self._spread = np.maximum(self._prior.to_scaled(draws).std(axis=0), 1e-12)
         self._good, self._failed = (self._place(ledger.inputs[w]) for w in (ledger.ok, ~ledger.ok))
 
@@ -46,21 +43,22 @@ class Territory:
             gaps = np.minimum(gaps, np.linalg.norm(places - places[chosen[-1]], axis=1) / 2)
         return float(unsure.mean()), inputs[chosen]
 
-    def unexplained(self) -> Array:
-        """The failed inputs within the posterior's reach that have no success right beside them."""
-        near = self._failed_inputs[within_reach(self._prior, self._failed_inputs, self._draws)]
-        return near[self._distances(self._place(near))[0] > _CLOSE]
-
     def probes(self, rng: np.random.Generator) -> Array:
         """Inputs beside the unexplained failures, to tell a stray crash from a failing region.
 
         There are none once three runs have failed in one place.
         """
-        places = self._place(self.unexplained())
-        if (np.sum(squared_distances(places, self._failed) < _CLOSE**2, axis=1) >= 3).any():
+        region = Region(self._prior, self._draws)
+        places = self._place(region.unexplained(self._failed_inputs, self._good_inputs))
+        if (np.sum(squared_distances(places, self._failed) < Region.BESIDE**2, axis=1) >= 3).any():
             return self._draws[:0]
         inward = self._place(self._draws[rng.integers(len(self._draws), size=len(places))]) - places
-        steps = inward * _CLOSE / 3 / np.maximum(np.linalg.norm(inward, axis=1, keepdims=True), 1)
+        steps = (
+            inward
+            * Region.BESIDE
+            / 3
+            / np.maximum(np.linalg.norm(inward, axis=1, keepdims=True), 1)
+        )
         return self._prior.from_scaled((places + steps) * self._spread)
 
     def _place(self, inputs: Array) -> Array:

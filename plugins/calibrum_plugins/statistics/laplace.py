@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibrum.arrays import Array
-from calibrum.priors.prior import Prior
+from calibrum import Array, CalibrumError, Prior
 
 _STEPS = 4.0 ** -np.arange(7)
 _FALL_PER_STEP = 0.01
@@ -51,10 +50,10 @@ class _Surface:
         self, prior: Prior, log_likelihood: Callable[[Array], Array], draws: Array
     ) -> None:
         self._prior, self._log_likelihood = prior, log_likelihood
-        straight = self._straighten(draws)
+        straight = self._prior.to_logarithms(draws)
         self._centre, spread = straight.mean(axis=0), straight.std(axis=0)
         if not spread.all():
-            raise ValueError("the chains did not move")
+            raise CalibrumError("the chains did not move")
         standard = (straight - self._centre) / spread
         correlation = standard.T @ standard / len(draws) + 1e-13 * np.eye(prior.dimension)
         self.stretch = spread / np.sqrt(np.linalg.inv(correlation).diagonal())
@@ -67,11 +66,10 @@ class _Surface:
         self._box = np.clip(near, *self.bounds)
 
     def locate(self, points: Array) -> Array:
-        return (self._straighten(points) - self._centre) / self.stretch
+        return (self._prior.to_logarithms(points) - self._centre) / self.stretch
 
     def points(self, places: Array) -> Array:
-        points = self._centre + self.stretch * places
-        np.exp(points, out=points, where=self._prior.logarithmic)
+        points = self._prior.from_logarithms(self._centre + self.stretch * places)
         return np.clip(points, *self._limits)
 
     def __call__(self, places: Array) -> Array:
@@ -160,7 +158,3 @@ class _Surface:
 
     def _nearest(self, place: Array, count: int) -> Array:
         return self._draws[np.argsort(((self._draws - place) ** 2).sum(axis=1))[:count]]
-
-    def _straighten(self, points: Array) -> Array:
-        with np.errstate(divide="ignore"):
-            return np.log(points, out=points.copy(), where=self._prior.logarithmic)

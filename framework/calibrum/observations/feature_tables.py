@@ -1,21 +1,19 @@
 """Observation tables that compare features of a series, and the runs that lack one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from calibrum.arrays import Array, Series, Values
-from calibrum.calibration.calibration import Posterior, Problem
 from calibrum.errors import InputError
 from calibrum.observations.likelihood import Block, Likelihood
 from calibrum.observations.reducer import FeatureReducer, Features
-from calibrum.stages.findings import Findings
 
 _FAR = 30
 """Noise sds from its measurement at which a stand-in rules a run out."""
 _RIVALS = 50
-_DRAWS = 300
+"""So many of the best-fitting runs that lack a feature are kept, to be judged at the end."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class Absences:
 
     def __init__(self, tables: Mapping[str, FeatureTable], likelihood: Likelihood) -> None:
         self._tables, self._likelihood = tables, likelihood
-        self._counts = {n: np.zeros(len(t.measured.names), dtype=int) for n, t in tables.items()}
+        self.counts = {n: np.zeros(len(t.measured.names), dtype=int) for n, t in tables.items()}
         self._rivals = np.empty((0, len(likelihood.observed)))
         self._unknown = np.empty(self._rivals.shape, dtype=bool)
         self._scores = np.empty(0)
@@ -64,54 +62,22 @@ class Absences:
     def add(self, predicted: Array, found: Mapping[str, Features]) -> None:
         """Take note of predictions (n, m), and of the features that went into them."""
         likelihood = self._likelihood
-        hopeful, unknown = predicted.copy(), np.zeros(predicted.shape, dtype=bool)
+        favourable, unknown = predicted.copy(), np.zeros(predicted.shape, dtype=bool)
         for name, features in found.items():
             measured, columns = self._tables[name].measured, likelihood.rows[name]
-            self._counts[name] += features.absent.sum(axis=0)
+            self.counts[name] += features.absent.sum(axis=0)
             unknown[:, columns] = lacking = features.absent & ~measured.absent
             assert features.at_least is not None
             best = np.fmin(np.maximum(measured.values, features.at_least), features.values)
-            hopeful[:, columns] = np.where(lacking, best, features.values)
-        if (rows := unknown.any(axis=1) & np.isfinite(hopeful).all(axis=1)).any():
+            favourable[:, columns] = np.where(lacking, best, features.values)
+        if (rows := unknown.any(axis=1) & np.isfinite(favourable).all(axis=1)).any():
             noise = np.repeat(likelihood.prior.quantiles([0.5]), rows.sum(), axis=0)
-            scores = np.append(self._scores, likelihood(hopeful[rows], noise))
+            scores = np.append(self._scores, likelihood(favourable[rows], noise))
             kept = np.argsort(-scores, kind="stable")[:_RIVALS]
-            self._rivals = np.vstack([self._rivals, hopeful[rows]])[kept]
+            self._rivals = np.vstack([self._rivals, favourable[rows]])[kept]
             self._unknown = np.vstack([self._unknown, unknown[rows]])[kept]
             self._scores = scores[kept]
 
-    def findings(
-        self, problem: Problem, posterior: Posterior, reduce: Callable[[Array], Array]
-    ) -> Findings:
-        """The counts, and a doubt for each table whose missing features could matter."""
-        counts = {name: count.tolist() for name, count in self._counts.items()}
-        matters = self._matters(problem, posterior, reduce)
-        findings = Findings()
-        for table, features in self._tables.items():
-            names, measured = features.measured.names, features.measured.values[0]
-            absent = {name: n for name, n in zip(names, counts[table], strict=True) if n}
-            listed = ", ".join(f"{name} in {count:,} runs" for name, count in absent.items())
-            notes = [f"Features of '{table}' that did not occur: {listed}."] if absent else []
-            doubts = tuple(
-                f"observations.{table}: {names[i]} did not occur in {absent[names[i]]:,} runs, and "
-                "some of those could fit the data had they gone on. Simulate for longer (and raise "
-                "`horizon`, if it is set)."
-                for i in np.flatnonzero(matters[self._likelihood.rows[table]])
-            )
-            summary = {"measured": dict(zip(names, measured, strict=True)), "absent": absent}
-            findings |= Findings({"features": {table: summary}, "notes": notes}, doubts=doubts)
-        return findings
-
-    def _matters(
-        self, problem: Problem, posterior: Posterior, reduce: Callable[[Array], Array]
-    ) -> Array:
-        """Which values (m,) were missing from a run that may fit as well as a posterior draw."""
-        rivals, unknown, draws = self._rivals, self._unknown, posterior.chains.flat
-        if len(rivals):
-            some = draws[:: 1 + len(draws) // _DRAWS]
-            usual = problem.likelihood(posterior.predict(problem.inputs_of(some)), some)
-            noise = np.tile(np.median(draws, axis=0), (len(rivals), 1))
-            unknown = unknown[
-                problem.likelihood(reduce(rivals), noise) >= np.nanquantile(usual, 0.05)
-            ]
-        return np.any(unknown, axis=0)
+    def rivals(self) -> tuple[Array, Array]:
+        """Those runs' most favourable predictions (r, m), and which of the values they lacked."""
+        return self._rivals, self._unknown

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibrum.arrays import Array, Tree
+from calibrum import Array, Tree
 
 _LEVEL = 0.01
+"""The chance that a right model is accused, by all the tests together."""
 
 
 @dataclass(frozen=True)

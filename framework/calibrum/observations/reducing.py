@@ -1,22 +1,25 @@
 """Fit a study's reducers on prior runs, and pose its likelihood in the values that they keep."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from calibrum.arrays import Array, Tree, Values
 from calibrum.errors import CalibrumError
+from calibrum.evaluation.evaluator import Evaluator
 from calibrum.observations.likelihood import Block, Likelihood, Stack
-from calibrum.observations.noise import Measurements
+from calibrum.observations.misfit import Measurements
 from calibrum.observations.projection import Projection
 from calibrum.observations.reducer import Reducer, Snapshots
-from calibrum.priors.prior import Prior
 
 TOGETHER = "observations"
 """The name of the one block that remains when all the tables are reduced together."""
 
 _NOISE_CANDIDATES = 200
+"""So many prior draws of the noise parameters include some of about the right size."""
+_TRIES_PER_RUN = 3
+"""With no budget, failed runs are replaced until this many times the wanted runs are made."""
 
 
 @dataclass(frozen=True)
@@ -47,15 +50,9 @@ class Reduced:
 class Pilot:
     """Runs at draws from the prior, which all of a study's reducers share."""
 
-    def __init__(
-        self,
-        prior: Prior,
-        evaluate: Callable[[Array], Array],
-        budget: int | None,
-        rng: np.random.Generator,
-    ) -> None:
-        self.prior, self._evaluate, self._budget, self._rng = prior, evaluate, budget, rng
-        self.points = np.empty((0, prior.dimension))
+    def __init__(self, evaluate: Evaluator, rng: np.random.Generator) -> None:
+        self.prior, self._evaluate, self._rng = evaluate.prior, evaluate, rng
+        self.points = np.empty((0, self.prior.dimension))
         self.outputs = np.empty((0, 0))
         self.tried = 0
 
@@ -65,7 +62,10 @@ class Pilot:
         Failed runs are replaced, within reason. Half of a budget is left for the calibration,
         unless the reducer `insist`s that it cannot start with fewer runs.
         """
-        most = 3 * count if self._budget is None else max(self._budget // 2, insist * count)
+        budget = self._evaluate.account.budget
+        most = _TRIES_PER_RUN * count if budget is None else budget // 2
+        if insist:
+            most = max(most, count)
         lacking = min(count - len(self.points), most - self.tried)
         if lacking <= 0:
             return False
