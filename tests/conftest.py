@@ -49,6 +49,14 @@ def bench(tmp_path):
     made.end_processes()
 
 
+@pytest.fixture
+def line(tmp_path):
+    """Studies of a straight line, whose solver counts its runs."""
+    from line_study import Line
+
+    return Line(tmp_path)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield

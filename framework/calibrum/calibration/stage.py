@@ -39,7 +39,7 @@ class CalibrationStage(Stage):
     calibration: Calibration
     comparison: Comparison
     statistics: dict[str, Stage]
-    emulator: Surrogate
+    emulator: Surrogate | None
     """The kind of surrogate that gives outputs at draws where the solver did not run."""
 
     def run(self, context: StageContext) -> Findings:

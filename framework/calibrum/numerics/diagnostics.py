@@ -12,11 +12,6 @@ import numpy as np
 from calibrum.arrays import Array
 
 
-def effective_sample_size(draws: Array) -> Array:
-    """The bulk effective sample size (d,) of draws (chain, draw, d)."""
-    return diagnose(draws)[0]
-
-
 def diagnose(draws: Array) -> tuple[Array, Array]:
     """The effective sample size (d,), and the larger R-hat (d,) of location and of spread."""
     half, dimension = draws.shape[1] // 2, draws.shape[2]

@@ -65,7 +65,7 @@ class Reduction(ABC):
         return None
 
     def details(self) -> Tree:
-        """JSON values for the summary of a calibration."""
+        """JSON values for the summary. The report draws a `spectrum` of sizes, in noise sds."""
         return {}
 
     def state(self) -> Tree:

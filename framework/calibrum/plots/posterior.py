@@ -89,6 +89,8 @@ def traces(result: ResultFile, parameters: Names = None) -> Figure:
     """Four chains of each parameter, and the autocorrelation. By default, the 3 that mix worst."""
     draws, logs = stored.draws(result), stored.logarithmic(result)
     table = result.summary()["posterior"]
+    if all(row["ess"] and row["rhat"] is None for row in table.values()):
+        raise canvas.NothingToPlot("this result's draws are independent, and form no chains")
     ranked = sorted(draws, key=lambda name: table[name]["ess"] or 0)
     why = "These have the fewest effective draws."
     names, note = stored.choose(ranked, parameters, "parameters", 3, why)

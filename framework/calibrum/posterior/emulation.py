@@ -45,7 +45,7 @@ class Emulation:
 class LocalEmulator:
     """Learns any function of the successful `runs` from those in and near the draws (n, k)."""
 
-    surrogate: Surrogate
+    surrogate: Surrogate | None
     prior: Prior
     runs: Runs
     draws: Array
@@ -58,11 +58,14 @@ class LocalEmulator:
     def emulate(self, values: Array, name: str) -> Emulation:
         """Learn values (n, m) of the `nearest` runs, taking in more until the error is small."""
         points, inside = self.nearest.points, min(self._order[1], len(values))
+        if not self.surrogate:
+            raise CalibrumError(f"no package offers a default surrogate, to emulate {name}")
         if len(points) <= self.prior.dimension + 1:
             raise CalibrumError(f"{len(points)} runs are too few to emulate {name}")
         count, tried = max(inside, _RUNS_PER_INPUT * (self.prior.dimension + 1)), []
         while True:
-            tried.append(self._fit(points[:count], values[:count], inside, name))
+            fitted = self.surrogate.fit(self.prior, points[:count], values[:count])
+            tried.append(self._checked(fitted, points[:inside], values[:count], name))
             if tried[-1].check.error <= Limits.SURROGATE or count >= len(points):
                 return min(tried, key=lambda emulation: emulation.check.error)
             count *= 2
@@ -71,16 +74,15 @@ class LocalEmulator:
     def _order(self) -> tuple[Array, int]:
         return Region(self.prior, self.draws).nearest(self.runs.points)
 
-    def _fit(self, points: Array, values: Array, inside: int, name: str) -> Emulation:
-        fitted = self.surrogate.fit(self.prior, points, values)
+    def _checked(
+        self, fitted: FittedSurrogate, inside: Array, values: Array, name: str
+    ) -> Emulation:
         squares, ratio = np.full(values.shape[1], np.nan), np.inf
-        if inside >= Limits.CHECK_RUNS:
-            squares = np.mean((fitted.predictor.held_out() - values)[:inside] ** 2, axis=0)
+        if len(inside) >= Limits.CHECK_RUNS:
+            squares = np.mean((fitted.predictor.held_out() - values)[: len(inside)] ** 2, axis=0)
             rounding = (1e-10 * np.abs(values).max(axis=0)) ** 2 + np.finfo(float).tiny
             variances = fitted.predict(self.draws[:_DRAWS_FOR_SD]).var(axis=0) + rounding
             separate = len(squares) <= Limits.SEPARATE_VALUES
             ratio = max(squares / variances) if separate else squares.sum() / variances.sum()
-        check = Check(
-            points[:inside], np.sqrt(ratio), Limits.PREDICTION, f"the surrogate of {name}"
-        )
+        check = Check(inside, np.sqrt(ratio), Limits.PREDICTION, f"the surrogate of {name}")
         return Emulation(fitted, np.sqrt(squares), check)

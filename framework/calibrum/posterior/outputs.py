@@ -23,7 +23,7 @@ class PosteriorOutputs:
     """
 
     def __init__(
-        self, problem: Problem, draws: Array, surrogate: Surrogate, rng: np.random.Generator
+        self, problem: Problem, draws: Array, surrogate: Surrogate | None, rng: np.random.Generator
     ) -> None:
         self._evaluate = evaluate = problem.evaluate
         runs = evaluate.runs[evaluate.runs.ok]

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from calibrum.arrays import Array, Series
-from calibrum.errors import InputError, suggest
+from calibrum.errors import CalibrumError, InputError, suggest
 from calibrum.evaluation.runs import Runs
 from calibrum.observations.reducer import Reducer
 from calibrum.posterior.outputs import PosteriorOutputs
@@ -39,6 +39,10 @@ class PropagationStage(Stage):
     field_reducer: Reducer | None
     """The reducer of a long output, if the surrogate names none."""
 
+    @property
+    def needs_posterior(self) -> bool:  # type: ignore[override]
+        return bool(self.under_posterior)
+
     def check(self, inputs: Prior, outputs: list[str] | None) -> None:
         design, surrogate = self.design, self.surrogate
         if design:
@@ -66,9 +70,9 @@ class PropagationStage(Stage):
             )
             plain = exact and self.design.representative and layout.block == 1
             leaves_out = plain and bool(runs.ok.sum() > 1)
-        if self.under_posterior and (calibrated := context.earlier.posterior):
-            parts += self._of_posterior(calibrated.outputs, seed, context)
-            exact = exact and calibrated.outputs.exact
+        if self.under_posterior:
+            parts += self._of_posterior(context.posterior.outputs, seed, context)
+            exact = exact and context.posterior.outputs.exact
         return Findings(exact=exact, rules_out_failures=leaves_out).joined(parts)
 
     def _of_prior(
@@ -102,7 +106,13 @@ class PropagationStage(Stage):
     ) -> Iterator[Findings]:
         source, layout = Source(context.evaluate.prior, posterior=True), Layout(outputs.inputs)
         for output in _wanted(self.under_posterior, outputs.names):
-            series = outputs.output(output)
+            try:
+                series = outputs.output(output)
+            except InputError:
+                raise
+            except CalibrumError as error:
+                yield Findings(doubts=(str(error),))
+                continue
             if emulation := outputs.emulation(output):
                 doubt = emulation.doubt()
                 remedy = "an exact calibration gives it from the solver itself"

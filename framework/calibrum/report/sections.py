@@ -66,10 +66,12 @@ def sections(result: ResultFile, pictures: bool) -> dict[str, list[Block]]:
         "Predictions": [tables.predictions(summary), *draw(plots.predictions)],
         "Outputs": [*tables.statistics(summary), *statistics],
         "Sensitivity": [*draw(plots.sensitivity), *tables.sensitivity(summary, folded=pictures)],
+        "Further stages": list(tables.stages(summary)),
     }
     if pictures:
         timing = tables.workers(result)
         contents |= {
+            "Checks": [tables.checks(summary)],
             "Surrogate": [*tables.surrogates(summary), *draw(plots.surrogate, plots.rounds)],
             "Reduction": [*tables.reduction(summary), *draw(plots.spectra)],
             "Chains": draw(plots.traces),

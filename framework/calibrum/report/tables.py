@@ -11,7 +11,7 @@ from calibrum.plots.analyses import analysed, ranked_factors, ranks_factors, siz
 from calibrum.report.blocks import Block, Cell, Table, table
 from calibrum.report.verdict import duration, solver_times
 from calibrum.results.file import ResultFile
-from calibrum.results.text import number, posterior_cells
+from calibrum.results.text import added_stages, number, posterior_cells
 
 # These keep the sections short. summary.json holds the rest.
 _MOST_TABLES = 8
@@ -101,6 +101,29 @@ def statistics(summary: Tree) -> Iterator[Table | None]:
             for path, value in _leaves(found)
         )
         yield table(analysis, header, rows, words=2)
+
+
+def stages(summary: Tree) -> Iterator[Table | None]:
+    """A table of what each of the `[[stages]]` found."""
+    for name, found in added_stages(summary).items():
+        rows = ([" ".join(path), number(value)] for path, value in _leaves(found))
+        yield table(f"{name}: {summary['stages'][name]['verdict']}", ["Finding", "Value"], rows)
+
+
+def checks(summary: Tree) -> Table | None:
+    """The evidence for each approximation."""
+    rows = (
+        [
+            name,
+            check["of"],
+            f"{check['runs']:,}",
+            number(check["error"], 2),
+            number(check["limit"], 2),
+        ]
+        for name, stage in summary.get("stages", {}).items()
+        for check in stage["checks"]
+    )
+    return table("", ["Stage", "Check of", "Unseen runs", "Error", "Limit"], rows, words=2)
 
 
 def sensitivity(summary: Tree, folded: bool) -> Iterator[Table | None]:

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from calibrum.errors import InputError
+from calibrum.errors import CalibrumError
 from calibrum.evaluation.evaluator import Evaluator
 from calibrum.loading.options import Plugin
 from calibrum.posterior.calibrated import Calibrated
@@ -36,7 +36,7 @@ class StageContext:
     def posterior(self) -> Calibrated:
         """The calibration's answer, for a stage that sets `needs_posterior`."""
         if self.earlier.posterior is None:
-            raise InputError("a stage needs a posterior, and there is none without [observations]")
+            raise CalibrumError("a stage that reads the posterior must set `needs_posterior`")
         return self.earlier.posterior
 
 

@@ -75,11 +75,13 @@ class Pipeline:
 
     def _attempt(self, name: str, account: Account) -> tuple[Findings, list[Usage]]:
         evaluate = Evaluator(account, self.models, [Usage(0, self.inputs, 1)])
-        rng = stage_rng(self.seed, name)
+        stage = self.stages[name]
+        earlier = self.findings if stage.needs_posterior else replace(self.findings, posterior=None)
+        context = StageContext(
+            evaluate, earlier, stage_rng(self.seed, name), self.progress.activity
+        )
         try:
-            found = self.stages[name].run(
-                StageContext(evaluate, self.findings, rng, self.progress.activity)
-            )
+            found = stage.run(context)
         except BudgetSpent as error:
             found = Findings(doubts=(str(error),))
         if not isinstance(found, Findings):
@@ -91,11 +93,11 @@ class Pipeline:
         """The findings in their place, with the stage's verdict, runs and checks in `stages`."""
         doubts = reasons(name, self.stages[name], found, usages, self.usages)
         verdict = "unverified" if doubts else "exact" if found.exact else "verified"
+        if self.stages[name].needs_posterior:
+            before = self.findings.summary["stages"]["calibration"]
+            verdict = max(verdict, before["verdict"], key=VERDICTS.index)
+            doubts += before["reasons"]
         if name not in BUILT_IN:
-            before = self.findings.summary.get("stages", {}).get("calibration")
-            if before and self.stages[name].needs_posterior:
-                verdict = max(verdict, before["verdict"], key=VERDICTS.index)
-                doubts += before["reasons"]
             found = replace(
                 found,
                 summary={"stages": {name: found.summary}},

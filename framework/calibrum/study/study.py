@@ -15,6 +15,7 @@ from calibrum.errors import InputError
 from calibrum.evaluation.usage import Models
 from calibrum.loading.options import Origin, nested, validate
 from calibrum.loading.registry import Registry
+from calibrum.models.model import Model
 from calibrum.models.variant import Variant
 from calibrum.observations.comparison import Comparison
 from calibrum.priors.prior import Prior
@@ -182,11 +183,12 @@ class Study:
             model.check({name: values[name].shape[1:] for name in self.inputs.marginals})
         for variant in self._variants:
             variant.inputs(self.inputs)
-        outputs = self.model.output_names()
-        if self.comparison and outputs is not None:
-            self.comparison.check_outputs(outputs)
+        compared = [self.model, *nested(Model, self.calibration)]  # type: ignore[type-abstract]
+        for outputs in (model.output_names() for model in compared):
+            if self.comparison and outputs is not None:
+                self.comparison.check_outputs(outputs)
         for stage in nested(Stage, self.stages):  # type: ignore[type-abstract]
-            stage.check(self.inputs, outputs)
+            stage.check(self.inputs, self.model.output_names())
 
 
 def _try_report(result: Result) -> None:

@@ -1,11 +1,11 @@
 """Sample the posterior on the model itself."""
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from calibrum import Array, Calibration, Posterior, Problem, Sampler, batches
+from calibrum import Array, Calibration, InputError, Posterior, Problem, Sampler, batches
 from calibrum_plugins.samplers.auto import Auto
 
 _MOST_VALUES = 10_000_000
@@ -13,14 +13,20 @@ _MOST_VALUES = 10_000_000
 
 
 class Direct(Calibration):
-    """Runs the model at every step of the sampler: tens of thousands of runs, and no surrogate."""
+    """Runs the model at every step of the sampler: tens of thousands of runs, and no budget."""
 
     samples_model: ClassVar[bool] = True
 
-    budget: None = None
-    """It keeps to none. With a budget, leave `kind` out."""
     sampler: Sampler = Field(default_factory=Auto)
     """Draws from the posterior."""
+
+    @model_validator(mode="after")
+    def _has_no_budget(self) -> Self:
+        if self.budget:
+            raise InputError(
+                "direct sampling cannot keep to a budget; leave out `kind`, or `budget`"
+            )
+        return self
 
     def calibrate(self, problem: Problem, rng: np.random.Generator) -> Posterior:
         calls = 0

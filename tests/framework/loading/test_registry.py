@@ -234,3 +234,17 @@ def test_a_saved_name_imports_nothing(installed):
     with pytest.raises(InputError, match="define or import that class first"):
         study(design="acme.unused:Centre")
     assert "acme.unused" not in sys.modules
+
+
+def test_a_package_can_offer_a_default_but_not_a_second_one(installed):
+    source = """
+        import calibrum
+        @calibrum.hookimpl
+        def calibrum_default(role, given):
+            if role == "prior" and isinstance(given, list | float):
+                return {"prior": "uniform", "low": 0, "high": 7}
+    """
+    installed("acme", __init__=source)
+    assert calibrum.Prior({"x": [0, 7]}).quantiles([1]).item() == 7
+    with pytest.raises(InputError, match=r"both \w+ and \w+ offer the default prior"):
+        calibrum.Prior({"x": 2.5})

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from calibrum.numerics.diagnostics import diagnose, effective_sample_size
+from calibrum.numerics.diagnostics import diagnose
 
 
 def autoregressive(correlation, shape, seed=0):
@@ -24,12 +24,12 @@ def test_agrees_with_arviz(shape, correlation, change):
     import arviz
 
     draws = change(autoregressive(correlation, shape))
-    assert effective_sample_size(draws)[0] == pytest.approx(arviz.ess(draws[..., 0]), rel=0.01)
+    assert diagnose(draws)[0][0] == pytest.approx(arviz.ess(draws[..., 0]), rel=0.01)
     assert diagnose(draws)[1][0] == pytest.approx(arviz.rhat(draws[..., 0]), rel=1e-4)
 
 
 def test_effective_size_of_an_autoregression():
-    sizes = effective_sample_size(autoregressive(0.8, (8, 20_000, 3)))
+    sizes = diagnose(autoregressive(0.8, (8, 20_000, 3)))[0]
     assert sizes == pytest.approx(160_000 * 0.2 / 1.8, rel=0.08)
 
 
@@ -43,6 +43,6 @@ def test_rhat_sees_unequal_spreads_and_a_shared_trend():
 def test_draws_that_cannot_be_judged_get_the_worst_values():
     draws = autoregressive(0, (4, 50, 3))
     draws[..., 0], draws[1, 7, 1] = 2.0, np.nan
-    assert effective_sample_size(draws)[:2].tolist() == [0, 0]
+    assert diagnose(draws)[0][:2].tolist() == [0, 0]
     assert np.isinf(diagnose(draws)[1]).tolist() == [True, True, False]
     assert np.isinf(diagnose(draws[:, :3])[1]).all()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from calibrum import Calibration, Draws, Posterior, Study
+from calibrum import Calibration, Draws, Findings, Posterior, Stage, Study
 from calibrum_plugins.statistics.residual_tests import ResidualTests, judge
 
 X = (np.arange(30) + 0.5) / 30
@@ -21,8 +21,11 @@ class Given(Calibration):
 
     samples_model: ClassVar[bool] = True
     draws: Any
+    traced: bool
 
     def calibrate(self, problem, rng):
+        if self.traced:
+            tracemalloc.start()
         problem.evaluate(
             problem.inputs_of(self.draws[:1] if problem.free_to_evaluate else self.draws)
         )
@@ -33,7 +36,7 @@ class GivenToASolver(Given):
     samples_model: ClassVar[bool] = False
 
 
-def assessed(marginals, predict, observed, draws, sigma, dependence=None, free=True):
+def assessed(marginals, predict, observed, draws, sigma, dependence=None, free=True, traced=False):
     def forward(**inputs):
         return {"y": predict(np.column_stack([inputs[n] for n in marginals if n != sigma]))}
 
@@ -43,11 +46,12 @@ def assessed(marginals, predict, observed, draws, sigma, dependence=None, free=T
         dependence=dependence,
         model={"kind": "python", "function": forward, "vectorized": True},
         observations={"y": {"value": observed, "along": along, "noise": {"sigma": sigma}}},
-        calibration=(Given if free else GivenToASolver)(draws=draws),
+        calibration=(Given if free else GivenToASolver)(draws=draws, traced=traced),
+        stages=[Peak(name="peak")] if traced else [],
     ).run(progress=False)
 
 
-def polynomial(degree, sigma=0.1, x=X, data=DATA):
+def polynomial(degree, sigma=0.1, x=X, data=DATA, traced=False):
     """Under flat priors the posterior is normal, or a scale mixture if sigma is inferred."""
     rng, design = np.random.default_rng(1), np.vander(x, degree + 1, increasing=True)
     best, (squares,), *_ = np.linalg.lstsq(design, data)
@@ -60,7 +64,12 @@ def polynomial(degree, sigma=0.1, x=X, data=DATA):
         draws = np.hstack([best + scales * draws, scales])
     else:
         draws = best + sigma * draws
-    return assessed(marginals, lambda q: q @ design.T, data, draws, sigma), best, unit, squares
+    return (
+        assessed(marginals, lambda q: q @ design.T, data, draws, sigma, traced=traced),
+        best,
+        unit,
+        squares,
+    )
 
 
 def test_map_and_laplace_of_an_ill_conditioned_fit_with_inferred_noise():
@@ -171,12 +180,18 @@ def test_stuck_chains_give_a_note():
     assert found.summary()["notes"] == ["The statistic 'map' is left out: the chains did not move."]
 
 
+class Peak(Stage):
+    def run(self, context):
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return Findings({"bytes": peak}, exact=True)
+
+
 def test_memory_stays_modest_for_many_observations():
     x = np.linspace(0, 1, 300_000)
-    tracemalloc.start()
-    found, best, *_ = polynomial(1, 0.1, x, x + np.random.default_rng(0).normal(0, 0.1, len(x)))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 700e6
+    found, best, *_ = polynomial(
+        1, 0.1, x, x + np.random.default_rng(0).normal(0, 0.1, len(x)), traced=True
+    )
+    assert 100e6 < found.summary()["stages"]["peak"]["bytes"] < 700e6
     assert found.summary()["fit"]["adequate"]
     assert found.read("map")["point"] == pytest.approx(best, abs=1e-5)
