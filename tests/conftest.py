@@ -1,5 +1,6 @@
 """Fixtures that run Calibrum as users do, and the rule that a required program is never skipped."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -55,6 +56,15 @@ def line(tmp_path):
     from line_study import Line
 
     return Line(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def floating_point_settings():
+    """A Devito kernel makes its process flush subnormal numbers, which later tests must not."""
+    library, saved = ctypes.CDLL(None), ctypes.create_string_buffer(512)
+    library.fegetenv(saved)
+    yield
+    library.fesetenv(saved)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,6 +1,5 @@
 """Devito in long-lived workers, on the basin of the examples."""
 
-import ctypes
 import importlib.util
 import runpy
 
@@ -18,15 +17,6 @@ NOMINAL = {"top1": 130, "bottom1": 475, "top2": 581, "bottom2": 800, "q_s": 12.5
 def installed():
     if not importlib.util.find_spec("devito"):
         pytest.skip("Devito is not installed")
-
-
-@pytest.fixture(autouse=True)
-def floating_point_settings():
-    """A kernel makes its process flush subnormal numbers to zero, which later tests must not."""
-    library, saved = ctypes.CDLL(None), ctypes.create_string_buffer(512)
-    library.fegetenv(saved)
-    yield
-    library.fesetenv(saved)
 
 
 @pytest.fixture

@@ -23,8 +23,8 @@ FILES = {
         def logged(name, *values):
             with open(HOME / "runs.log", "a") as file:
                 print(name, *values, file=file)
-            stop = HOME / "stop"
-            if stop.exists() and len((HOME / "runs.log").read_text().splitlines()) >= int(stop.read_text()):
+            stop, made = HOME / "stop", (HOME / "runs.log").read_text().splitlines()
+            if stop.exists() and len(made) >= int(stop.read_text()):
                 os.kill(os.getppid(), signal.SIGTERM)
 
         def fine(a, b, gain):
@@ -52,7 +52,9 @@ FILES = {
         parameters.gain = 1
         model = { kind = "python", function = "solver.py:fine" }
         observations.y = { value = [1.05, 1.32, 1.85, 2.17, 2.66, 2.96], noise = { sigma = 0.1 } }
-        calibration = { budget = 50, reducer = { kind = "pca", rank = 2 }, sampler = { kind = "auto", ess = 2000 } }
+        calibration.budget = 50
+        calibration.reducer = { kind = "pca", rank = 2 }
+        calibration.sampler = { kind = "auto", ess = 2000 }
         design = { kind = "sobol", runs = 16, failures = "impossible" }
         analyses = ["moments", { kind = "moments", name = "after", under = "posterior" }]
 
