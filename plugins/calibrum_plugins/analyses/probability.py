@@ -1,47 +1,17 @@
 """The probability that an output exceeds a threshold, or lies in an interval."""
 
-from abc import abstractmethod
 from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from calibrum import IN_CACHE, Array, Ensemble, InputError, Response, Statistics, batches
+from calibrum import IN_CACHE, Array, Ensemble, InputError, Response, Statistics, Tree, batches
 from calibrum_plugins.analyses.levels import level_doubts
 from calibrum_plugins.analyses.sampling import SamplingAnalysis, Z, with_intervals
 
 
-class _Probability(SamplingAnalysis):
-    @abstractmethod
-    def _levels(self) -> tuple[np.ufunc, list[float]]:
-        """The comparison that is counted, and the levels that it is made with."""
-
-    @abstractmethod
-    def _events(self, shares: Array) -> dict[str, Array]:
-        """The probability (m,) of each event, from the shares (levels, m) of true comparisons."""
-
-    def analyse(self, response: Response, rng: np.random.Generator) -> Statistics:
-        ensemble = response.draws(rng, self.samples)[1]
-        compare, levels = self._levels()
-        shares = _count(ensemble, compare, levels) / len(ensemble)
-        events = self._events(shares)
-        low, high = (
-            {event: _wilson(share, len(ensemble), z) for event, share in events.items()}
-            for z in (-Z, Z)
-        )
-        maps = with_intervals(probability=(events, low, high))
-        doubts = level_doubts(response, list(map(_label, levels)), np.c_[levels], shares, compare)
-        return Statistics(maps, doubts=tuple(doubts))
-
-
-def _wilson(share: Array, count: int, z: float) -> Array:
-    """One end of Wilson's interval, which stays honest when an event was seen never, or always."""
-    shift = z * z / (2 * count) + z * np.sqrt((share * (1 - share) + z * z / (4 * count)) / count)
-    return np.clip((share + shift) / (1 + z * z / count), 0, 1)
-
-
-class Exceedance(_Probability):
+class Exceedance(SamplingAnalysis):
     """The probability that the output is above each threshold."""
 
     thresholds: list[float] = Field(min_length=1)
@@ -52,14 +22,14 @@ class Exceedance(_Probability):
     def _listed(cls, given: object) -> object:
         return [given] if isinstance(given, int | float) else given
 
-    def _levels(self) -> tuple[np.ufunc, list[float]]:
-        return np.greater, self.thresholds
+    def analyse(self, response: Response, rng: np.random.Generator) -> Statistics:
+        ensemble, labels = response.draws(rng, self.samples)[1], _labels(self.thresholds)
+        above = _count(ensemble, np.greater, self.thresholds) / len(ensemble)
+        doubts = level_doubts(response, labels, np.c_[self.thresholds], above, np.greater)
+        return Statistics(_maps(labels, above, len(ensemble)), doubts=tuple(doubts))
 
-    def _events(self, shares: Array) -> dict[str, Array]:
-        return dict(zip(map(_label, self.thresholds), shares, strict=True))
 
-
-class Intervals(_Probability):
+class Intervals(SamplingAnalysis):
     """The probability that the output is in each interval, `a <= value < b`."""
 
     edges: list[Annotated[float, Field(allow_inf_nan=True)]] = Field(min_length=2)
@@ -72,16 +42,32 @@ class Intervals(_Probability):
             raise InputError(f"each edge must be above the one before, found {edges}")
         return edges
 
-    def _levels(self) -> tuple[np.ufunc, list[float]]:
-        return np.less, self.edges
+    def analyse(self, response: Response, rng: np.random.Generator) -> Statistics:
+        ensemble, labels = response.draws(rng, self.samples)[1], _labels(self.edges)
+        below = _count(ensemble, np.less, self.edges) / len(ensemble)
+        doubts = level_doubts(response, labels, np.c_[self.edges], below, np.less)
+        intervals = [f"{low} to {high}" for low, high in pairwise(labels)]
+        maps = _maps(intervals, np.diff(below, axis=0), len(ensemble))
+        return Statistics(maps, doubts=tuple(doubts))
 
-    def _events(self, shares: Array) -> dict[str, Array]:
-        labels = [f"{_label(low)} to {_label(high)}" for low, high in pairwise(self.edges)]
-        return dict(zip(labels, np.diff(shares, axis=0), strict=True))
+
+def _labels(levels: list[float]) -> list[str]:
+    return [f"{level:.15g}" for level in levels]
 
 
-def _label(level: float) -> str:
-    return f"{level:.15g}"
+def _maps(events: list[str], shares: Array, count: int) -> Tree:
+    """The probabilities of events that occurred in these shares (events, m) of `count` draws."""
+    estimate, low, high = (
+        dict(zip(events, rows, strict=True))
+        for rows in (shares, _wilson(shares, count, -Z), _wilson(shares, count, Z))
+    )
+    return with_intervals(probability=(estimate, low, high))
+
+
+def _wilson(share: Array, count: int, z: float) -> Array:
+    """One end of Wilson's interval, which stays honest when an event was seen never, or always."""
+    shift = z * z / (2 * count) + z * np.sqrt((share * (1 - share) + z * z / (4 * count)) / count)
+    return np.clip((share + shift) / (1 + z * z / count), 0, 1)
 
 
 def _count(ensemble: Ensemble, compare: np.ufunc, levels: list[float]) -> Array:
