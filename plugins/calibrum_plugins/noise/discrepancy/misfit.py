@@ -38,9 +38,10 @@ class DiscrepancyMisfit(Misfit):
 
     def scan(self, predicted: Array, values: Values, shapes: Array) -> Scan:
         """Prepare log-likelihoods at any amplitude and these shapes, with no factor for each."""
-        residuals, deviance = self._without_discrepancy(predicted, values)
+        residuals = self.noise.whiten(predicted, values)
+        noise_only = self.noise.log_likelihood(predicted, values)
         added = self._added_deviance(residuals, self.noise.factor(values) ** 2, shapes)
-        return lambda rows, *trials: -0.5 * (deviance[rows, None] + added(rows, *trials))
+        return lambda rows, *trials: noise_only[rows, None] - added(rows, *trials) / 2
 
     def discrepancy(
         self, predicted: Array, values: Values, at: Array | None = None
@@ -76,13 +77,6 @@ class DiscrepancyMisfit(Misfit):
 
         `variance` is that of a sampled sigma, (n, 1), or else 1, (1, 1).
         """
-
-    def _without_discrepancy(self, predicted: Array, values: Values) -> tuple[Array, Array]:
-        """Residuals (n, m) in noise sds, and -2 log L (n,)."""
-        residuals, sd = self.noise.whiten(predicted, values), self.noise.sd
-        factor = self.noise.factor(values)[:, 0]
-        constant = np.log(2 * np.pi * sd**2).sum() + 2 * len(sd) * np.log(factor)
-        return residuals, np.einsum("ij,ij->i", residuals, residuals) + constant
 
     def _hyperparameters(self, values: Values, count: int) -> list[Array]:
         """The amplitudes and the shapes, (count,) each."""

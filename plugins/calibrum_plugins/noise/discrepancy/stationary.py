@@ -66,9 +66,10 @@ class LongMisfit(StationaryMisfit):
     spectra: LongSpectra
 
     def log_likelihood(self, predicted: Array, values: Values) -> Array:
-        residuals, deviance = self._without_discrepancy(predicted, values)
+        residuals = self.noise.whiten(predicted, values)
         ratios, lengths = self._kernels(values, len(predicted))
-        return -0.5 * (deviance + self.spectra.terms_at(residuals, lengths).added_deviance(ratios))
+        added = self.spectra.terms_at(residuals, lengths).added_deviance(ratios)
+        return self.noise.log_likelihood(predicted, values) - added / 2
 
     def whiten(self, predicted: Array, values: Values) -> Array:
         residuals = self.noise.whiten(predicted, values)
