@@ -49,9 +49,6 @@ class Template:
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{label}, line {error.lineno}: {error.message}") from None
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Template, (self.text, self.label)
-
     def render(self, values: Values) -> str:
         try:
             return self._compiled.render(values)
