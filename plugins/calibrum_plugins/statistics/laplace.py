@@ -1,4 +1,8 @@
-"""The maximum a posteriori (MAP) point, and the Laplace approximation around it."""
+"""The maximum a posteriori (MAP) point, and the Laplace approximation around it.
+
+The samplers' BFGS would not do: it stops short of a peak that is on a bound, or that is far
+narrower than the draws.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,8 +43,8 @@ def find_laplace(
     if np.isnan(covariance).any() and at_bound.any() and not at_bound.all():
         covariance = surface.covariance(peak, ~at_bound)
     point = surface.points(peak[None])[0]
-    slopes = (surface.stretch * np.where(prior.logarithmic, point, 1))[None]
-    return Laplace(point, covariance * (slopes.T * slopes), at_bound, surface(peak[None])[0])
+    slopes = surface.stretch * np.where(prior.logarithmic, point, 1)
+    return Laplace(point, covariance * np.outer(slopes, slopes), at_bound, surface(peak[None])[0])
 
 
 class _Surface:
@@ -50,7 +54,7 @@ class _Surface:
         self, prior: Prior, log_likelihood: Callable[[Array], Array], draws: Array
     ) -> None:
         self._prior, self._log_likelihood = prior, log_likelihood
-        straight = self._prior.to_logarithms(draws)
+        straight = prior.to_logarithms(draws)
         self._centre, spread = straight.mean(axis=0), straight.std(axis=0)
         if not spread.all():
             raise CalibrumError("the chains did not move")
@@ -81,19 +85,17 @@ class _Surface:
         return np.where(possible & np.isfinite(density), density, -np.inf)
 
     def climb(self, start: Array, most: int) -> Array:
-        """Follow the gradient. If constraints or failures block it, evolve a population."""
+        """Use L-BFGS, and then differential evolution if constraints or failures block it."""
         from scipy.optimize import differential_evolution, minimize
 
         size, level = len(start), self(start[None])[0]
         nudges = 1e-4 * np.eye(size)
-        best, height, blocked = start, level, False
+        blocked = False
 
         def descent(place: Array) -> tuple[float, Array]:
-            nonlocal best, height, blocked
+            nonlocal blocked
             below, above = np.clip([place - nudges, place + nudges], *self._box)
             values = self(np.vstack([place, below, above]))
-            if values[0] > height:
-                best, height = place.copy(), values[0]
             if not np.isfinite(values).all():
                 blocked = True
                 return 1.0, np.zeros(size)
@@ -102,12 +104,12 @@ class _Surface:
 
         rounds = min(300, most // (2 * size + 1))
         options = {"maxfun": rounds, "maxcor": 30, "ftol": 1e-12, "gtol": 1e-7}
-        minimize(descent, start, jac=True, method="L-BFGS-B", bounds=self._box.T, options=options)
+        best = minimize(descent, start, jac=True, bounds=self._box.T, options=options).x
         if not blocked:
             return best
         population = self._nearest(best, 10 + 4 * size)
         return differential_evolution(
-            lambda places: level - self(places.T.reshape(-1, size)),
+            lambda places: -self(places.T.reshape(-1, size)),
             self._box.T,
             x0=np.clip(best, self._box[0] + 1e-9, self._box[1] - 1e-9),
             init=population,

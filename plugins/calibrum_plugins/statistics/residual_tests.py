@@ -13,7 +13,7 @@ import numpy as np
 from calibrum import Array, Tree
 
 _LEVEL = 0.01
-"""The chance that a right model is accused, by all the tests together."""
+"""The chance that a right model is rejected, by all the tests together."""
 
 
 @dataclass(frozen=True)
