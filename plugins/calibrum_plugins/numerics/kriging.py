@@ -3,8 +3,10 @@
 Rasmussen and Williams (2006), Gaussian Processes for Machine Learning, chapters 2 and 5.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_solve, lapack, solve_triangular
@@ -58,31 +60,42 @@ class Covariance:
         return self.amplitude + self.trend * (1 + (points**2).sum(axis=1))
 
 
-@dataclass(frozen=True)
-class Search:
-    """Where to look for a covariance. Each array is laid out as `Covariance.logs`."""
+class Hyperprior(NamedTuple):
+    """The limits of one of `Covariance.logs`, and a normal prior about its expected value."""
 
-    low: Array
-    high: Array
-    expected: Array
-    firmness: Array
-    """The precision of a normal prior about `expected`; zero for none."""
-    weight: float = 1.0
-    """How many independent outputs the data count as, against that prior."""
+    low: float
+    high: float
+    expected: float
+    precision: float
+
+    @classmethod
+    def of(
+        cls, low: float, high: float, expected: float, precision: float = 0, unit: float = 1
+    ) -> "Hyperprior":
+        """From values in multiples of `unit`. The precision is that of their logarithm."""
+        low, high, expected = np.log(unit) + np.log([low, high, expected])
+        return cls(low, high, expected, precision)
 
 
 def most_likely(
-    start: Covariance, search: Search, x: Array, y: Array, patterns: Array, steps: int
-) -> tuple[Covariance, float]:
-    """Maximise the marginal likelihood of outputs y (n, m). Also return its negative logarithm."""
-    from scipy.optimize import minimize
+    starts: Sequence[Covariance],
+    hyperpriors: Sequence[Hyperprior],
+    x: Array,
+    y: Array,
+    steps: int,
+    patterns: Array | None = None,
+    weight: float = 1,
+) -> Covariance:
+    """Maximise the marginal likelihood of outputs y (n, m) from each start, and keep the best.
 
-    d, kernel = start.dimension, KERNELS[start.kernel]
-    y = narrowed(y)
-    plane = _affine(x) @ _affine(x).T
+    Against the hyperpriors, the data count as `weight` independent outputs.
+    """
+    d, y, plane = x.shape[1], narrowed(y), _affine(x) @ _affine(x).T
+    low, high, expected, precision = np.transpose(hyperpriors)
+    patterns = np.ones((len(x), 1)) if patterns is None else patterns
 
-    def cost(logs: Array) -> tuple[float, Array]:
-        candidate = Covariance(start.kernel, logs, d)
+    def cost(name: KernelName, logs: Array) -> tuple[float, Array]:
+        candidate, kernel = Covariance(name, logs, d), KERNELS[name]
         scaled = x / candidate.lengths
         squares = squared_distances(scaled, scaled)
         smooth = candidate.amplitude * kernel.value(squares)
@@ -104,27 +117,35 @@ def most_likely(
                 candidate.noise * (diagonal @ patterns),
             ]
         )
-        away = search.firmness / search.weight * (logs - search.expected)
-        return value + 0.5 * away @ (logs - search.expected), 0.5 * gradient + away
+        away = precision / weight * (logs - expected)
+        return value + 0.5 * away @ (logs - expected), 0.5 * gradient + away
 
-    logs = np.clip(start.logs, search.low, search.high)
+    bounds = np.column_stack([low, high])
+    fits = [_descend(cost, start, bounds, steps) for start in starts]
+    return min(fits, key=lambda fit: fit[1])[0]
+
+
+def _descend(
+    cost: Callable[[KernelName, Array], tuple[float, Array]],
+    start: Covariance,
+    bounds: Array,
+    steps: int,
+) -> tuple[Covariance, float]:
+    """The nearest minimum of a cost that gives its own gradient, and the cost there."""
+    from scipy.optimize import minimize
+
+    logs = np.clip(start.logs, *bounds.T)
     # L-BFGS takes the gradient itself as its first step in a box, so make that step modest.
-    first, gradient = cost(logs)
+    first, gradient = cost(start.kernel, logs)
     unit = max(1.0, float(np.linalg.norm(gradient)))
 
     def gain(logs: Array) -> tuple[float, Array]:
-        value, gradient = cost(logs)
+        value, gradient = cost(start.kernel, logs)
         return (value - first) / unit, gradient / unit
 
-    found = minimize(
-        gain,
-        logs,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=list(zip(search.low, search.high, strict=True)),
-        options={"maxfun": steps, "ftol": 0.002 / unit, "gtol": 0.05 / unit, "maxls": 8},
-    )
-    return Covariance(start.kernel, found.x, d), float(first + found.fun * unit)
+    options = {"maxfun": steps, "ftol": 0.002 / unit, "gtol": 0.05 / unit, "maxls": 8}
+    found = minimize(gain, logs, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return replace(start, logs=found.x), float(first + found.fun * unit)
 
 
 class Process:
@@ -160,6 +181,21 @@ class Process:
         """Each run's outputs minus their prediction from the rest (n, m), and its variance (n,)."""
         variances = 1 / lapack.dpotri(self._factor, lower=True)[0].diagonal()
         return self.weights * variances[:, None], variances
+
+    @property
+    def standardised_errors(self) -> Array:
+        """The left-out errors (n, m), each over its predicted standard deviation."""
+        errors, variances = self.left_out
+        return errors / np.sqrt(variances)[:, None]
+
+    def error_shape(self, rows: Array | slice) -> Array:
+        """A matrix (j, m) that turns j standard normals into an error of unit predicted variance.
+
+        It comes from these runs' left-out errors, and is enlarged if they are under that variance.
+        """
+        errors = self.standardised_errors[rows]
+        shape = np.linalg.qr(errors / np.sqrt(len(errors)), mode="r")
+        return shape / np.clip(np.linalg.norm(shape), 1e-300, 1)
 
     def _explained(self, points: Array) -> Array:
         cross = self.covariance.between(points, self.x).T

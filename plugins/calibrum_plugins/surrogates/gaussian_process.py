@@ -9,8 +9,9 @@ import numpy as np
 from calibrum import Array, InputError, Predictor, Prior, Surrogate, Tree, usual_spread
 from calibrum_plugins.numerics.index_sets import distinct
 from calibrum_plugins.numerics.kernels import KernelName
-from calibrum_plugins.numerics.kriging import Covariance, Process, Search, most_likely, narrowed
+from calibrum_plugins.numerics.kriging import Covariance, Hyperprior, Process, most_likely, narrowed
 
+USUAL_KERNELS: tuple[KernelName, ...] = ("squared-exponential", "matern-5/2")
 _MOST_RUNS = 10_000
 _MOST_SEPARATE_OUTPUTS = 8
 _FIRST_LOOK_RUNS = 150
@@ -68,28 +69,20 @@ class GaussianProcess(Surrogate):
         """Choose among kernels and starts on a few runs, then refine the best on many."""
         d, variance = x.shape[1], float(_positive((y**2).sum() / len(y)))
         order = np.random.default_rng(0).permutation(len(x))
-        # Each row is the lowest, the highest and the expected value.
-        length = np.log([0.02, 1e3, 1.5 * np.sqrt(d)])
-        amplitude = np.log(variance) + np.log([1e-6, 1e6, 1])
-        trend = np.log(variance) + np.log([1e-8, 1e3, 0.1])
-        noise = np.log(variance) + np.log([1e-14, 2, 1e-4])
-        low, high, expected = np.column_stack([length] * d + [amplitude, trend, noise])
-        is_length = np.arange(len(expected)) < d
-        search = Search(low, high, expected, np.where(is_length, _LENGTH_PRECISION, 0))
-
-        def fit(start: Covariance, runs: int, steps: int) -> tuple[Covariance, float]:
-            rows = order[:runs]
-            return most_likely(start, search, x[rows], y[rows], np.ones((len(rows), 1)), steps)
-
-        kernels: list[KernelName] = ["squared-exponential", "matern-5/2"]
-        starts = [expected, np.where(is_length, expected - 1.5, expected)]
-        fits = [
-            fit(Covariance(kernel, logs, d), _FIRST_LOOK_RUNS, steps=80)
-            for kernel in (kernels if self.kernel == "auto" else [self.kernel])
-            for logs in starts
-        ]
-        best = min(fits, key=lambda pair: pair[1])[0]
-        return fit(best, _TUNING_RUNS, steps=40)[0] if len(x) > _FIRST_LOOK_RUNS else best
+        length = Hyperprior.of(0.02, 1e3, 1.5 * np.sqrt(d), _LENGTH_PRECISION)
+        amplitude = Hyperprior.of(1e-6, 1e6, 1, unit=variance)
+        trend = Hyperprior.of(1e-8, 1e3, 0.1, unit=variance)
+        noise = Hyperprior.of(1e-14, 2, 1e-4, unit=variance)
+        hyperpriors = [length] * d + [amplitude, trend, noise]
+        expected = np.array([hyperprior.expected for hyperprior in hyperpriors])
+        shorter = np.r_[expected[:d] - 1.5, expected[d:]]
+        kernels = USUAL_KERNELS if self.kernel == "auto" else [self.kernel]
+        starts = [Covariance(kernel, logs, d) for kernel in kernels for logs in (expected, shorter)]
+        few, many = order[:_FIRST_LOOK_RUNS], order[:_TUNING_RUNS]
+        best = most_likely(starts, hyperpriors, x[few], y[few], steps=80)
+        if len(many) == len(few):
+            return best
+        return most_likely([best], hyperpriors, x[many], y[many], steps=40)
 
 
 @dataclass(frozen=True)
@@ -136,7 +129,7 @@ class Kriging(Predictor):
     @cached_property
     def _shares(self) -> list[Array]:
         """Each output's part of a process's variance, as its left-out errors show it."""
-        errors = [p.left_out[0] / np.sqrt(p.left_out[1])[:, None] for p in self.processes]
+        errors = [process.standardised_errors for process in self.processes]
         return [np.mean((e if self.basis is None else e @ self.basis) ** 2, axis=0) for e in errors]
 
     def _inputs(self, points: Array) -> Array:

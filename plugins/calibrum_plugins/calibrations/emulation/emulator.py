@@ -6,12 +6,10 @@ import numpy as np
 
 from calibrum import Array, FittedSurrogate
 from calibrum_plugins.calibrations.emulation.frame import Frame
-from calibrum_plugins.numerics.kernels import KernelName
-from calibrum_plugins.numerics.kriging import Covariance, Process, Search, most_likely
-from calibrum_plugins.surrogates.gaussian_process import GaussianProcess, Kriging
+from calibrum_plugins.numerics.kriging import Covariance, Hyperprior, Process, most_likely
+from calibrum_plugins.surrogates.gaussian_process import USUAL_KERNELS, GaussianProcess, Kriging
 
 _TUNING_RUNS = 400
-_KERNELS: tuple[KernelName, ...] = ("squared-exponential", "matern-5/2")
 
 
 class Emulator:
@@ -46,16 +44,9 @@ class Emulator:
         return FittedSurrogate(GaussianProcess(), prior, kriging)
 
     def error_shape(self, near: float) -> Array:
-        """A matrix (j, r) that turns j standard normals into an error of unit predicted variance.
-
-        It comes from the left-out errors of the runs within `near` of the best, so it also
-        corrects the size of the predicted variance there.
-        """
-        errors, variances = self.process.left_out
+        """`Process.error_shape` (j, r), from the runs within `near` of the best."""
         count = max(int((self.frame.distances <= near).sum()), 2 * self.frame.x.shape[1] + 2)
-        shape = (errors / np.sqrt(variances)[:, None])[:count]
-        shape = np.linalg.qr(shape / np.sqrt(len(shape)), mode="r")
-        return shape / np.clip(np.linalg.norm(shape), 1e-300, 1)
+        return self.process.error_shape(slice(count))
 
 
 def _tune(
@@ -63,27 +54,26 @@ def _tune(
 ) -> Covariance:
     k = frame.x.shape[1]
     size = max(float(np.mean(frame.distances[frame.apart] ** 2)), 1e-6)
-    lengths = np.log([[1e-3], [300.0], [2 * k**0.5]]) * np.ones(k)
-    others: list[list[float]] = [
-        [1e-10 * size, 1e-8 * size, 1e-12, 1e-8],
-        [1e4 * size, 1e2 * size, 0.1, max(size, 1.0)],
-        [size, size / k, 1e-4, 1e-6],
-    ]
-    low, high, expected = np.hstack([lengths, np.log(others)])
+    length = Hyperprior.of(1e-3, 300, 2 * k**0.5, precision=0.3)
+    amplitude = Hyperprior.of(1e-10 * size, 1e4 * size, size, precision=0.01)
+    trend = Hyperprior.of(1e-8 * size, 1e2 * size, size / k, precision=0.03)
+    far_noise = Hyperprior.of(1e-12, 0.1, 1e-4, precision=0.01)
+    own_noise = Hyperprior.of(1e-8, max(size, 1.0), 1e-6, precision=0.002)
     if noise is not None:
         # With one output, two differences can be far too small by chance.
-        room = np.log(10) + 5 / frame.y.shape[1]
-        expected[-1] = np.log(max(noise, 1e-8))
-        low[-1], high[-1] = max(expected[-1] - np.log(10), low[-1]), expected[-1] + room
-    search = Search(low, high, expected, np.r_[np.full(k, 0.3), 0.01, 0.03, 0.01, 0.002], 3)
+        room, seen = np.log(10) + 5 / frame.y.shape[1], np.log(max(noise, 1e-8))
+        low = max(seen - np.log(10), own_noise.low)
+        own_noise = own_noise._replace(low=low, high=seen + room, expected=seen)
+    hyperpriors = [length] * k + [amplitude, trend, far_noise, own_noise]
+    expected = np.array([hyperprior.expected for hyperprior in hyperpriors])
     rows = np.argsort(~frame.apart, kind="stable")[:_TUNING_RUNS]
-    data = frame.x[rows], frame.y[rows], patterns[rows]
     # The likelihood has several optima: a short smooth scale, a rough kernel and noise can each
     # explain a misfit. Try them all while that is cheap, and one beside the last winner after.
-    starts = [Covariance(kernel, expected, k) for kernel in _KERNELS]
-    starts.append(Covariance(_KERNELS[0], np.r_[expected[:-2], np.log([1e-2, 1e-2])], k))
+    starts = [Covariance(kernel, expected, k) for kernel in USUAL_KERNELS]
+    starts.append(Covariance(USUAL_KERNELS[0], np.r_[expected[:-2], np.log([1e-2, 1e-2])], k))
     if previous and len(rows) > 100:
-        other = _KERNELS[previous.kernel == _KERNELS[0]]
+        other = USUAL_KERNELS[previous.kernel == USUAL_KERNELS[0]]
         starts = [[*starts, Covariance(other, previous.logs, k)][len(frame.x) * 7 // 3 % 4]]
-    fits = [most_likely(start, search, *data, 40) for start in filter(None, [previous, *starts])]
-    return min(fits, key=lambda fit: fit[1])[0]
+    starts = [previous, *starts] if previous else starts
+    x, y = frame.x[rows], frame.y[rows]
+    return most_likely(starts, hyperpriors, x, y, steps=40, patterns=patterns[rows], weight=3)

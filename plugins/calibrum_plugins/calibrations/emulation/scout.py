@@ -5,7 +5,7 @@ import numpy as np
 from calibrum import Array
 from calibrum_plugins.calibrations.emulation.emulator import Emulator
 from calibrum_plugins.calibrations.emulation.selection import Batch
-from calibrum_plugins.numerics.kriging import Covariance, Process, Search, most_likely
+from calibrum_plugins.numerics.kriging import Covariance, Hyperprior, Process, most_likely
 
 _OPTIMISM = 3.0
 """A region is ruled out once the outputs there miss the data by this many sds of the scout."""
@@ -22,10 +22,7 @@ class Scout:
     def __init__(self, emulator: Emulator, draws: Array) -> None:
         self.emulator, self.frame = emulator, emulator.frame
         self.process = process = _fit(emulator)
-        errors, variances = process.left_out
-        shape = (errors / np.sqrt(variances)[:, None])[self.frame.apart]
-        shape = np.linalg.qr(shape / np.sqrt(len(shape)), mode="r")
-        self._shape = shape / np.clip(np.linalg.norm(shape), 1e-300, 1)
+        self._shape = process.error_shape(self.frame.apart)
         x = self.frame.locate(draws)
         self._home = 4 * np.quantile(process.variance(x), 0.99)
         misses = np.linalg.norm(emulator.process.mean(x) - self.frame.goal, axis=1)
@@ -72,11 +69,12 @@ def _fit(emulator: Emulator) -> Process:
     frame, k = emulator.frame, emulator.frame.x.shape[1]
     x, y = frame.x[frame.apart], frame.y[frame.apart]
     size = max(float(np.mean(y**2) * y.shape[1]), 1e-6)
-    lengths = np.log([[0.1], [30 * np.sqrt(k)], [np.sqrt(k)]]) * np.ones(k)
-    others = np.log(size * np.array([[1e-6, 1e-6, 1e-9], [1e3, 10, 1e-4], [0.5, 0.3 / k, 1e-6]]))
-    low, high, expected = np.hstack([lengths, others])
-    search = Search(low, high, expected, np.r_[np.full(k, 1.0), 0.1, 0.1, 0.1], min(2, y.shape[1]))
-    start = Covariance("matern-5/2", expected, k)
-    covariance = most_likely(start, search, x, y, np.ones((len(x), 1)), 50)[0]
+    length = Hyperprior.of(0.1, 30 * np.sqrt(k), np.sqrt(k), precision=1)
+    amplitude = Hyperprior.of(size * 1e-6, size * 1e3, size * 0.5, precision=0.1)
+    trend = Hyperprior.of(size * 1e-6, size * 10, size * (0.3 / k), precision=0.1)
+    nugget = Hyperprior.of(size * 1e-9, size * 1e-4, size * 1e-6, precision=0.1)
+    hyperpriors = [length] * k + [amplitude, trend, nugget]
+    start = Covariance("matern-5/2", np.array([one.expected for one in hyperpriors]), k)
+    covariance = most_likely([start], hyperpriors, x, y, steps=50, weight=min(2, y.shape[1]))
     noise = covariance.noise[0] + emulator.process.covariance.noise[-1]
     return Process(covariance, frame.x, frame.y, np.full(len(frame.x), noise))
