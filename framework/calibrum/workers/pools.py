@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent import futures
 from pathlib import Path
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Protocol, TypeAlias
 
 from calibrum.errors import CalibrumError, InputError
 from calibrum.journal.record import Outcome, Task
@@ -26,7 +26,6 @@ Report: TypeAlias = tuple[int, list[Outcome] | Exception]
 LEASE = "lease-"
 _MOST_WORKERS = 8
 """Outside a batch job the machine may be a shared login node, so the default does not fill it."""
-T = TypeVar("T")
 
 
 class Pool(Protocol):
@@ -43,23 +42,37 @@ class Pool(Protocol):
         """End the runs in flight."""
 
 
-class LocalPool:
-    """A thread for each worker, which waits for a solver or for a model's own process."""
+class _ReportingPool:
+    """A pool whose reports come from other threads."""
+
+    def __init__(self, slots: int) -> None:
+        self.slots = slots
+        # A `SimpleQueue` would not do: with a very short timeout, its `get` can wait for ever.
+        self._reports: queue.Queue[Report] = queue.Queue()
+
+    def collect(self, timeout: float) -> Report | None:
+        try:
+            return self._reports.get(timeout=timeout)
+        except queue.Empty:
+            return None
+
+
+class LocalPool(_ReportingPool):
+    """A thread for each worker, which waits for a solver or for a model's own process.
+
+    A `ThreadPoolExecutor` would not do: Python waits for its threads before it exits.
+    """
 
     def __init__(self, runners: Sequence[Runner | IsolatedRunner]) -> None:
-        self.slots = len(runners)
+        super().__init__(len(runners))
         self._runners = runners
         self._inboxes: dict[int, queue.SimpleQueue[list[Task]]] = {}
-        self._reports: queue.Queue[Report] = queue.Queue()
 
     def submit(self, slot: int, tasks: list[Task]) -> None:
         if slot not in self._inboxes:
             self._inboxes[slot] = queue.SimpleQueue()
             threading.Thread(target=self._serve, args=(slot,), daemon=True).start()
         self._inboxes[slot].put(tasks)
-
-    def collect(self, timeout: float) -> Report | None:
-        return _take(self._reports, timeout)
 
     def close(self) -> None:
         with futures.ThreadPoolExecutor(self.slots) as closers:
@@ -96,7 +109,7 @@ class InlinePool:
         self._runner.close()
 
 
-class FuturesPool:
+class FuturesPool(_ReportingPool):
     """Submits to a `concurrent.futures.Executor`.
 
     A future that has started cannot be cancelled. So each worker watches a file, the lease, and
@@ -111,12 +124,11 @@ class FuturesPool:
         folder: Path,
         own: bool,
     ) -> None:
-        self.slots = slots
+        super().__init__(slots)
         self._executor, self._pickled_model, self._own = executor, pickled_model, own
         self._lease = folder / f"{LEASE}{os.urandom(8).hex()}"
         self._lease.touch()
         self._futures: dict[int, futures.Future[list[Outcome]]] = {}
-        self._finished: queue.Queue[int] = queue.Queue()
 
     def submit(self, slot: int, tasks: list[Task]) -> None:
         try:
@@ -124,24 +136,22 @@ class FuturesPool:
         except RuntimeError as error:
             raise CalibrumError(f"the executor takes no more runs: {error}") from error
         self._futures[slot] = future
-        future.add_done_callback(lambda _: self._finished.put(slot))
-
-    def collect(self, timeout: float) -> Report | None:
-        if (slot := _take(self._finished, timeout)) is None:
-            return None
-        try:
-            return slot, self._futures.pop(slot).result()
-        except CalibrumError as error:
-            return slot, error
-        except Exception as error:
-            return slot, [Outcome("interrupted", f"{type(error).__name__}: {error}")]
+        future.add_done_callback(lambda _: self._report(slot))
 
     def close(self) -> None:
         self._lease.unlink(missing_ok=True)
-        for future in self._futures.values():
+        for future in list(self._futures.values()):
             future.cancel()
         if self._own:
             self._executor.shutdown(cancel_futures=True)
+
+    def _report(self, slot: int) -> None:
+        try:
+            self._reports.put((slot, self._futures.pop(slot).result()))
+        except CalibrumError as error:
+            self._reports.put((slot, error))
+        except BaseException as error:
+            self._reports.put((slot, [Outcome("interrupted", f"{type(error).__name__}: {error}")]))
 
 
 _worker = threading.local()
@@ -170,14 +180,6 @@ def _close_after(lease: Path, runner: Runner | IsolatedRunner) -> None:
     while lease.exists():
         time.sleep(0.5)
     runner.close()
-
-
-def _take(waiting: queue.Queue[T], timeout: float) -> T | None:
-    """A `SimpleQueue` would not do: if a short timeout passes too soon, it waits for ever."""
-    try:
-        return waiting.get(timeout=timeout)
-    except queue.Empty:
-        return None
 
 
 def local_pool(
