@@ -1,4 +1,4 @@
-"""The `calibrum` command. Each subcommand is a module that imports heavy code only when run."""
+"""The `calibrum` command. Each subcommand imports heavy code only when run."""
 
 import sys
 import warnings
@@ -6,18 +6,7 @@ from typing import Annotated
 
 import typer
 
-from calibrum.cli import (
-    check,
-    exchange,
-    init,
-    new_plugin,
-    plugins,
-    report,
-    run,
-    schema,
-    serve,
-    status,
-)
+from calibrum.cli import init, plugins, report, serve, status, studies
 from calibrum.errors import CalibrumError, InputError
 
 app = typer.Typer(
@@ -28,17 +17,17 @@ app = typer.Typer(
 )
 for command in (
     init.init,
-    check.check,
-    run.run,
+    studies.check,
+    studies.run,
     status.status,
     report.report,
     report.csv,
-    exchange.export,
-    exchange.import_,
+    studies.export,
+    studies.import_,
     serve.serve,
     plugins.plugins,
-    new_plugin.new_plugin,
-    schema.schema,
+    plugins.new_plugin,
+    plugins.schema,
 ):
     app.command(command.__name__.strip("_").replace("_", "-"))(command)
 
@@ -64,7 +53,7 @@ def _root(
     """
 
 
-def _complain(message: str) -> None:
+def _print_once(message: str) -> None:
     """Print once, however many MPI ranks meet the same trouble."""
     from calibrum.workers.mpi import is_coordinator
 
@@ -74,9 +63,9 @@ def _complain(message: str) -> None:
 
 def main() -> None:
     """Run the command. A user's own mistake gives one message and no traceback."""
-    warnings.showwarning = lambda message, *where, **more: _complain(f"warning: {message}")
+    warnings.showwarning = lambda message, *where, **more: _print_once(f"warning: {message}")
     try:
         app(prog_name="calibrum")
     except (CalibrumError, OSError) as error:
-        _complain(f"error: {error}")
+        _print_once(f"error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)

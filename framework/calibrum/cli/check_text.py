@@ -27,8 +27,8 @@ def inputs(study: Study) -> str:
     rows = []
     for name, marginal in prior.marginals.items():
         kind = describe(marginal, study.origin.registry)["prior"]
-        values = quantiles[:, prior.columns[name].start] if marginal.size else None
-        shown = prior.values(quantiles)[name] if values is None else values
+        first = prior.columns[name].start
+        shown = quantiles[:, first] if marginal.size else prior.values(quantiles)[name]
         label = f"{name}[0:{marginal.size}]" if marginal.vector else name
         user = "model" if name in study.inputs.marginals else "noise"
         rows.append([label, kind, user, *map(number, shown.tolist())])

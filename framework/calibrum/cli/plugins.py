@@ -1,12 +1,14 @@
-"""`calibrum plugins`."""
+"""The commands about plugins: `calibrum plugins`, `new-plugin` and `schema`."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from calibrum.errors import InputError
+from calibrum.hookspecs import ROLES
 
 LocalFiles = Annotated[
     list[Path] | None, typer.Option("--file", help="Include the plugins of this local file.")
@@ -40,3 +42,30 @@ def plugins(
         print(json.dumps(catalogue.as_tree(registry, name), indent=2))
     else:
         print(catalogue.manual(registry, name) if name else catalogue.listing(registry))
+
+
+def new_plugin(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Where to write it. It also names the package.")
+    ],
+    kind: Annotated[str, typer.Option(help=f"One of: {', '.join(ROLES)}.")],
+) -> None:
+    """Write an installable package with a working plugin, its tests, and a study that uses it."""
+    from calibrum.scaffold.package import write_package
+
+    package = write_package(folder, kind)
+    print(f"Wrote the package {package.name}, with a {package.role} of that name. Next:\n")
+    print(f"  cd {shlex.quote(str(folder.absolute()))}")
+    print("  pip install -e '.[test]'\n  pytest\n  calibrum run study.toml\n")
+    print(f"Then put your own {package.role} in src/{package.module}/{package.role}.py.")
+
+
+def schema(files: LocalFiles = None) -> None:
+    """Print a JSON Schema of study files, with which an editor completes and checks them.
+
+    Save it as study.schema.json, and begin the study with the line: #:schema ./study.schema.json
+    """
+    from calibrum.loading.registry import Registry
+    from calibrum.manual.schema import study_schema
+
+    print(json.dumps(study_schema(Registry(files or [])), indent=2))

@@ -38,8 +38,10 @@ def _lines(found: dict[str, Any]) -> list[str]:
             f"{name} {low:.4g} to {high:.4g}" for name, (low, high) in failure["where"].items()
         ]
         lines += ["", f"{failure['count']:,} {failure['status']}: {failure['reason']}"]
-        lines += [f"  at {', '.join(where)}"] if where else []
-        lines += [f"  see {failure['folder']}"] if failure["folder"] else []
+        if where:
+            lines.append(f"  at {', '.join(where)}")
+        if failure["folder"]:
+            lines.append(f"  see {failure['folder']}")
     if len(failures) > _SHOWN:
         lines += ["", f"--json lists {len(failures) - _SHOWN} more reasons"]
     return lines
