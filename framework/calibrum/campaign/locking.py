@@ -31,7 +31,7 @@ def writing(
         call |= {"models": others, "version": version, "time": time.time()}
         call |= {"host": socket.gethostname(), "pid": os.getpid()}
         ledger = Ledger(folder, call, write=True)
-        _tell_changes(ledger, notify)
+        _report_changes(ledger, notify)
         call["number"] = _clear_leftovers(ledger) + 1
         ledger.write("call", **call)
         ending = {"state": "finished", "message": ""}
@@ -68,7 +68,7 @@ def _locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def _tell_changes(ledger: Ledger, notify: Callable[[str], None]) -> None:
+def _report_changes(ledger: Ledger, notify: Callable[[str], None]) -> None:
     if ledger.journal.damaged:
         notify(f"{ledger.journal.path} is damaged in part; the runs there will be made again")
     if not ledger.calls:

@@ -4,6 +4,7 @@ import csv
 import re
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +13,13 @@ import numpy as np
 from calibrum.arrays import Array, Outputs, Series, Values
 from calibrum.campaign.campaign import RunsNeeded
 from calibrum.campaign.locking import writing
-from calibrum.errors import InputError, RunFailed, suggest
+from calibrum.errors import InputError, suggest
 from calibrum.journal.identity import Identity
-from calibrum.journal.packing import pack_outputs, pack_values, require_finite, unpack_values
+from calibrum.journal.packing import pack_outputs, pack_values, unpack_values
 from calibrum.journal.record import Outcome
 from calibrum.study.study import Study
 from calibrum.tables import Table, parse_number, read_table
+from calibrum.workers.runner import row_outcome
 from calibrum.workers.single_runs import read_folder
 
 _ROUNDING = 1e-5
@@ -70,9 +72,9 @@ def import_runs(study: Study, table: str | Path, out: str | Path | None = None) 
         outcomes = [_from_folder(study, *pair) for pair in zip(points, folders, strict=True)]
     else:
         outputs = _outputs(rows, others, model.output_names(), path)
-        outcomes = [_from_row(outputs, row) for row in range(len(points))]
+        outcomes = [row_outcome(outputs, row, "imported") for row in range(len(points))]
     folder = _folder(study, out).absolute()
-    with writing(folder, [Identity(model)], "import", _tell) as ledger:
+    with writing(folder, [Identity(model)], "import", partial(print, file=sys.stderr)) as ledger:
         keys = [pack_values(values, model.ordered) for values in points]
         keys = _snap(keys, points, list(ledger.wanted), list(columns))
         first = dict(zip(reversed(keys), reversed(outcomes), strict=True))
@@ -95,10 +97,6 @@ def import_runs(study: Study, table: str | Path, out: str | Path | None = None) 
         ledger.journal.flush(sync=True)
     failed = sum(outcome.status != "ok" for outcome in new.values())
     return Imported(len(new), failed, len(new) - len(unasked), len(keys) - len(new))
-
-
-def _tell(message: str) -> None:
-    print(message, file=sys.stderr)
 
 
 def _folder(study: Study, out: str | Path | None) -> Path:
@@ -144,9 +142,10 @@ def _outputs(rows: Table, headers: list[str], wanted: list[str] | None, path: Pa
             )
     if not parts:
         raise InputError(f"{path} has parameters, but no column of outputs")
-    for header in [] if wanted else headers:
+    if not wanted:
         try:
-            rows.column(header)
+            for header in headers:
+                rows.column(header)
         except InputError as error:
             hint = "If that column is no output, list those that are as `outputs` under [model]"
             raise InputError(f"{error}. {hint}") from None
@@ -163,14 +162,6 @@ def _outputs(rows: Table, headers: list[str], wanted: list[str] | None, path: Pa
     return outputs
 
 
-def _from_row(outputs: Outputs, row: int) -> Outcome:
-    one = {name: Series(series.values[row], series.along) for name, series in outputs.items()}
-    try:
-        return Outcome("ok", worker="imported", outputs=pack_outputs(require_finite(one)))
-    except RunFailed as error:
-        return Outcome("failed", str(error), worker="imported")
-
-
 def _from_folder(study: Study, values: Values, folder: Path) -> Outcome:
     record = read_folder(study.model, values, folder)
     packed = pack_outputs(record.outputs()) if record.status == "ok" else b""
@@ -183,9 +174,9 @@ def _snap(
     """Undo the rounding that a spreadsheet, or a solver's own listing, gave to exported points."""
     from scipy.spatial import KDTree
 
-    layout = keys[0].partition(b"\n")[0] + b"\n" if keys else b""
-    wanted = [key for key in wanted if key.startswith(layout)]
-    if not (wanted and keys):
+    layouts = {key.partition(b"\n")[0] for key in keys}
+    wanted = [key for key in wanted if key.partition(b"\n")[0] in layouts]
+    if not wanted:
         return keys
     exact = np.array([_flat(unpack_values(key), names) for key in wanted])
     given = np.array([_flat(values, names) for values in points])

@@ -10,7 +10,7 @@ import sys
 import sysconfig
 import threading
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -18,13 +18,13 @@ from typing import Any
 import numpy as np
 
 from calibrum.errors import InputError
-from calibrum.loading.local_imports import local_imports, module_files
+from calibrum.loading.local_imports import is_ours, local_imports, module_files
 from calibrum.loading.options import Options
 from calibrum.models.model import Model
 
-_OURS = ("calibrum", "calibrum_plugins", "calibrum_adapters")
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _STATELESS = (io.IOBase, logging.Logger, type(threading.Lock()), type(threading.RLock()))
-_LITTER = re.compile(r"__pycache__|\.git|\.DS_Store|Thumbs\.db|\.nfs\w+|\..*\.sw[a-p]|\.?#.*|.*~")
+_IGNORED = re.compile(r"__pycache__|\.git|\.DS_Store|Thumbs\.db|\.nfs\w+|\..*\.sw[a-p]|\.?#.*|.*~")
 """What editors, file managers and file systems leave in a folder, and no solver reads."""
 
 
@@ -60,7 +60,7 @@ class Identity:
 
     def _add(self, label: str, part: Any) -> None:
         if isinstance(part, Path) and part.is_absolute() and part.exists():
-            if not _LITTER.fullmatch(part.name):
+            if not _IGNORED.fullmatch(part.name):
                 self.parts[label] = self._contents(part)
         elif isinstance(part, list | tuple) and any(isinstance(item, Path) for item in part):
             for index, item in enumerate(part):
@@ -71,7 +71,7 @@ class Identity:
         else:
             self.parts[label] = self._digest(part)
             # Code that is installed is known by name alone, but for the model's own package.
-            if isinstance(part, type | FunctionType) and not _is_ours(part.__module__):
+            if isinstance(part, type | FunctionType) and not is_ours(part.__module__):
                 module = sys.modules.get(part.__module__)
                 if (file := _file_of(module)) and not is_local(module):
                     named = file.parent if file.name == "__init__.py" else file
@@ -125,7 +125,8 @@ class Identity:
         elif isinstance(value, ModuleType):
             file = _file_of(value)
             yield self._contents(file) if file and is_local(value) else value.__name__
-            yield from filter(_is_data, vars(value).values() if is_local(value) else ())
+            if is_local(value):
+                yield from (part for part in vars(value).values() if isinstance(part, np.ndarray))
         elif isinstance(value, CodeType):
             yield from (value.co_code, value.co_consts, value.co_names, value.co_varnames)
         elif isinstance(value, MethodType):
@@ -176,10 +177,6 @@ def _pick(namespace: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
     return {name: namespace[name] for name in names if name in namespace}
 
 
-def _is_data(value: Any) -> bool:
-    return isinstance(value, np.ndarray)
-
-
 def _is_member(name: str, value: Any) -> bool:
     bookkeeping = name.startswith(("__", "_abc_", "model_"))
     return isinstance(value, FunctionType) or not bookkeeping
@@ -195,7 +192,7 @@ def _hash(value: Any) -> str:
 
 
 def _entries(folder: Path) -> list[Path]:
-    return sorted(e for e in folder.iterdir() if not _LITTER.fullmatch(e.name) and e.exists())
+    return sorted(e for e in folder.iterdir() if not _IGNORED.fullmatch(e.name) and e.exists())
 
 
 def _stamp(path: Path) -> tuple[int, int]:
@@ -208,20 +205,11 @@ def _file_of(module: ModuleType | None) -> Path | None:
     return Path(file).absolute() if file and Path(file).is_file() else None
 
 
-def _is_ours(module_name: str) -> bool:
-    return module_name.partition(".")[0] in _OURS
-
-
-@cache
-def _standard_library() -> str:
-    return sysconfig.get_path("stdlib")
-
-
 def is_local(module: ModuleType | None) -> bool:
     """Whether a module is the user's own code, rather than something installed."""
     facts = getattr(module, "__dict__", {})
     name, file = facts.get("__name__", "calibrum"), facts.get("__file__")
     if name == "__main__":
         return True
-    installed = not file or "-packages/" in file or file.startswith(_standard_library())
-    return not installed and not _is_ours(name)
+    installed = not file or "-packages/" in file or file.startswith(_STANDARD_LIBRARY)
+    return not installed and not is_ours(name)

@@ -26,10 +26,15 @@ def local_imports(script: Path) -> list[Path]:
     return files
 
 
+def is_ours(module_name: str) -> bool:
+    """Whether a module is part of Calibrum."""
+    return module_name.partition(".")[0] in ("calibrum", "calibrum_plugins", "calibrum_adapters")
+
+
 def module_files(folder: Path, module_name: str) -> list[Path]:
     """The code that importing a name would find in a folder."""
     top = module_name.partition(".")[0]
-    if not top.isidentifier() or top in ("calibrum", "calibrum_plugins", "calibrum_adapters"):
+    if not top.isidentifier() or is_ours(top):
         return []
     patterns = [f"{top}.py", f"{top}.*so", f"{top}/**/*.py", f"{top}/**/*.so"]
     return sorted(file for pattern in patterns for file in folder.glob(pattern))
@@ -46,11 +51,10 @@ def refresh_imports(script: Path) -> list[bytes]:
     contents = [file.read_bytes() for file in files]
     tops = {file.relative_to(folder).parts[0].partition(".")[0] for file in files[1:]}
     if any(_loaded.get(top) != (folder, contents[1:]) for top in tops):
-        earlier = {str(_loaded[top][0]) for top in tops & _loaded.keys()} - {str(folder)}
-        sys.path[:] = sorted(sys.path, key=earlier.__contains__)
-        for name in [
-            name for name in sys.modules if name.partition(".")[0] in tops & _loaded.keys()
-        ]:
+        stale = tops & _loaded.keys()
+        earlier = {str(_loaded[top][0]) for top in stale} - {str(folder)}
+        sys.path.sort(key=lambda entry: entry in earlier)  # Those folders go last.
+        for name in [name for name in sys.modules if name.partition(".")[0] in stale]:
             del sys.modules[name]
         for file in files[1:]:
             # Cached bytecode would miss an edit made within a second that keeps the file's size.

@@ -72,7 +72,8 @@ class Registry:
     def find(self, role: str, name: str) -> type[Any]:
         """The class registered under a name."""
         entries = self.entries(role)
-        name = name if name in entries or name.lower() not in entries else name.lower()
+        if name not in entries and name.lower() in entries:
+            name = name.lower()
         if name not in entries:
             left_out = "".join(f" ({who} is broken: {why})" for who, why in self.broken.items())
             if not (hint := suggest(name, entries)).endswith("?") and not left_out:

@@ -47,12 +47,13 @@ def _runs(result: ResultFile, wanted: Sequence[str] | None) -> list[tuple[list[s
     taken = {names[0] for names, _ in columns}
     for name in outputs if wanted is None else wanted:
         values, along = outputs[name], places.get(name)
-        own = along is not None and hdf5.varies_by_run(along)
-        shared = along[()] if along is not None and not own else None
         title = f"{name} (output)" if name in taken else name
-        columns.append((_names(title, values.shape[1:], shared), values))
-        if own and along is not None:
+        if along is not None and hdf5.varies_by_run(along):
+            columns.append((_names(title, values.shape[1:]), values))
             columns.append((_names(f"{name} along", along.shape[1:]), along))
+        else:
+            shared = None if along is None else along[()]
+            columns.append((_names(title, values.shape[1:], shared), values))
     return columns
 
 
@@ -69,7 +70,7 @@ def _names(name: str, shape: tuple[int, ...], along: Array | None = None) -> lis
 
 
 def _write(path: Path, columns: Sequence[tuple[list[str], Any]]) -> Path:
-    header = [_inert(name) for names, _ in columns for name in names]
+    header = [_not_formula(name) for names, _ in columns for name in names]
     # A spreadsheet needs the mark to read other letters; without any, it only trips programs.
     encoding = "utf-8" if "".join(header).isascii() else "utf-8-sig"
     with hdf5.replacing(path) as partial, partial.open("w", encoding=encoding, newline="") as file:
@@ -83,12 +84,12 @@ def _write(path: Path, columns: Sequence[tuple[list[str], Any]]) -> Path:
 def _cells(columns: Sequence[tuple[list[str], Any]], rows: slice) -> Iterator[Array]:
     for _, values in columns:
         if values.dtype.kind == "O":
-            yield np.array([[_inert(text)] for text in values.asstr()[rows]], dtype=object)
+            yield np.array([[_not_formula(text)] for text in values.asstr()[rows]], dtype=object)
         else:
             block = values[rows]
             yield np.where(np.isnan(block), "", block.astype(object)).reshape(len(block), -1)
 
 
-def _inert(text: str) -> str:
+def _not_formula(text: str) -> str:
     """Text that a spreadsheet will not take for a formula."""
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

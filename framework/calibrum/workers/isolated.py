@@ -20,13 +20,13 @@ from typing import Any
 from calibrum.errors import CalibrumError, InputError
 from calibrum.journal.record import Outcome, Task
 from calibrum.models.model import Model, RunEnded
-from calibrum.workers.mpi import import_mpi, wait_for
+from calibrum.workers.mpi import import_mpi, poll, wait_for
 from calibrum.workers.pickled_model import PickledModel
 from calibrum.workers.runner import REPORT_AFTER, Runner, explain
 from calibrum.workers.shell import ProcessShell, ending
 
 _PROGRAM = f"import sys; from {__name__} import serve; serve(*sys.argv[1:])"
-_NOTE = "failed-rank.txt"
+_FAILURE_FILE = "failed-rank.txt"
 
 
 class IsolatedRunner:
@@ -36,7 +36,7 @@ class IsolatedRunner:
         self, model: Model, pickled_model: PickledModel, name: str, hosts: Sequence[str] = ()
     ) -> None:
         self._model, self._name, self._parallel = model, name, model.uses_comm
-        self._greeting = pickled_model, name, hosts
+        self._first_message = pickled_model, name, hosts
         self._shell = ProcessShell(model, hosts)
         self._link: Connection | None = None
         self._process: subprocess.Popen[bytes]
@@ -52,14 +52,15 @@ class IsolatedRunner:
                 raise RunEnded(f"no result within {timeout:g} s", "timed out")
             outcomes: list[Outcome] = _receive(link)
         except (EOFError, OSError, RunEnded) as error:
-            end = error if isinstance(error, RunEnded) else self._death()
+            end = error if isinstance(error, RunEnded) else self._exit_reason()
             self._discard()
-            if (note := Path(tasks[0].folder, _NOTE)).exists():
+            if (note := Path(tasks[0].folder, _FAILURE_FILE)).exists():
                 end = RunEnded(note.read_text(encoding="utf-8"), "failed")
             worker = f"{socket.gethostname()}/{self._name}"
             lost = Outcome(end.status, str(end), started, time.time() - started, worker)
-            outcomes = [lost._replace(kept="all") if Path(tasks[0].folder).exists() else lost]
-            return outcomes if len(tasks) == 1 else []
+            if len(tasks) > 1:
+                return []
+            return [lost._replace(kept="all") if Path(tasks[0].folder).exists() else lost]
         if self._parallel and any(outcome.status != "ok" for outcome in outcomes):
             self._discard()
         return outcomes
@@ -79,7 +80,8 @@ class IsolatedRunner:
             listener.listen()
             listener.settimeout(0.1)
             command = [sys.executable, "-P", "-u", "-c", _PROGRAM, address]
-            command += [str(self._model.ranks)] if self._parallel else []
+            if self._parallel:
+                command.append(str(self._model.ranks))
             self._process = self._shell.start(
                 command, {}, self._parallel, stdout=subprocess.DEVNULL
             )
@@ -87,14 +89,14 @@ class IsolatedRunner:
                 while self._process.poll() is None:
                     with contextlib.suppress(TimeoutError):
                         link = Connection(listener.accept()[0].detach())
-                        link.send(self._greeting)
+                        link.send(self._first_message)
                         _receive(link)
                         return link
-        if (end := self._death()).status == "interrupted":
+        if (end := self._exit_reason()).status == "interrupted":
             raise end
         raise InputError(f"the model cannot be set up: {end}")
 
-    def _death(self) -> RunEnded:
+    def _exit_reason(self) -> RunEnded:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(10)
         code = self._process.returncode or 0
@@ -122,13 +124,13 @@ def serve(address: str, ranks: str = "") -> None:
     world = import_mpi().COMM_WORLD if ranks else None
     if world and world.rank:
         return _work(_Follower(world), world.Dup())
-    with socket.socket(socket.AF_UNIX) as plug, contextlib.suppress(EOFError, ConnectionError):
-        if plug.connect_ex(address):
+    with socket.socket(socket.AF_UNIX) as client, contextlib.suppress(EOFError, ConnectionError):
+        if client.connect_ex(address):
             sys.exit(
                 f"the model's rank 0 started on {socket.gethostname()}, away from its worker. "
                 "Start Calibrum itself under the launcher, so that it chooses each run's hosts"
             )
-        link = Connection(plug.detach())
+        link = Connection(client.detach())
         if not world:
             _work(link)
         elif world.size == int(ranks):
@@ -158,16 +160,16 @@ def _work(link: Any, comm: Any = None) -> None:
 
 
 class _Leader:
-    """Rank 0 passes each order on, and answers for all."""
+    """Rank 0 passes each request on, and answers for all."""
 
     def __init__(self, world: Any, link: Connection) -> None:
         self._comm, self._link = world.Dup(), link
 
     def recv(self) -> Any:
-        order = self._link.recv()
+        request = self._link.recv()
         for rank in range(1, self._comm.size):
-            self._comm.send(order, rank)
-        return order
+            self._comm.send(request, rank)
+        return request
 
     def send(self, answer: Any) -> None:
         self._link.send(answer)
@@ -180,15 +182,15 @@ class _Follower:
         self._comm = world.Dup()
 
     def recv(self) -> Any:
-        self._order = wait_for(self._comm)[1]
-        return self._order
+        self._request = wait_for(lambda: poll(self._comm))[1]
+        return self._request
 
     def send(self, answer: Any) -> None:
         fatal = isinstance(answer, CalibrumError)
-        if complaint := str(answer) if fatal else "".join(one.reason for one in answer):
-            if isinstance(task := self._order[0], Task):
+        if reason := str(answer) if fatal else "".join(one.reason for one in answer):
+            if isinstance(task := self._request[0], Task):
                 Path(task.folder).mkdir(parents=True, exist_ok=True)
-                Path(task.folder, _NOTE).write_text(complaint, encoding="utf-8")
+                Path(task.folder, _FAILURE_FILE).write_text(reason, encoding="utf-8")
             else:
-                print(complaint)
+                print(reason)
             self._comm.Abort(1)

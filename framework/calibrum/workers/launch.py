@@ -15,7 +15,7 @@ THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 # What a launcher tells its ranks about their job. A solver that inherits it tries to join that
 # job, and aborts. Everything else, such as OMPI_MCA_btl or I_MPI_FABRICS, is the user's.
-_JOB_WIRING = re.compile(
+_JOB_VARIABLES = re.compile(
     r"""PMI_.*|PMIX_(?!MCA_|INSTALL_PREFIX).*|HYDI_.*|MPI_LOCAL(NRANKS|RANKID)|MPIR_CVAR_CH3_INTERFACE_HOSTNAME
     |OMPI_(COMM_WORLD_.*|UNIVERSE_SIZE|APP_CTX_NUM_PROCS|NUM_APP_CTX|FIRST_RANKS|ARGV|COMMAND
           |FILE_LOCATION|WORLD_.*)
@@ -39,7 +39,7 @@ def thread_count(model: Model) -> int:
 
 def solver_environment(model: Model) -> dict[str, str]:
     """This process's environment, less its place in an MPI job, with the model's thread count."""
-    env = {name: value for name, value in os.environ.items() if not _JOB_WIRING.fullmatch(name)}
+    env = {name: value for name, value in os.environ.items() if not _JOB_VARIABLES.fullmatch(name)}
     counts = dict.fromkeys(THREAD_COUNTS, str(thread_count(model)))
     # Every Open MPI launcher would bind its ranks to the same first cores.
     unbound = ["OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy"]

@@ -6,12 +6,13 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from calibrum.errors import InputError
 
 _RANK = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
 _SIZE = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+T = TypeVar("T")
 
 
 def _first(names: tuple[str, ...]) -> int | None:
@@ -65,18 +66,12 @@ def poll(comm: Any) -> tuple[int, Any] | None:
     return None
 
 
-def wait_for(comm: Any) -> tuple[int, Any]:
-    """The next message, with its sender."""
+def wait_for(found: Callable[[], T | None]) -> T:
+    """Call a function until its result is true, and return that."""
     since = time.monotonic()
-    while not (received := poll(comm)):
+    while not (result := found()):
         time.sleep(pause(since))
-    return received
-
-
-def wait_until(done: Callable[[], Any]) -> None:
-    since = time.monotonic()
-    while not done():
-        time.sleep(pause(since))
+    return result
 
 
 class World:
@@ -91,22 +86,22 @@ class World:
                 f"{found}. Use that library's own mpiexec, or srun with --mpi=pmi2 or --mpi=pmix"
             )
         self.rank: int = self._mpi.COMM_WORLD.rank
-        self._parted = False
-        atexit.register(self._part)
+        self._left = False
+        atexit.register(self._leave)
 
-    def meet(self, introduction: Any) -> tuple[Any, list[Any]] | None:
-        """A fresh communicator and every rank's introduction, or None if a rank is leaving.
+    def meet(self, place: Any) -> tuple[Any, list[Any]] | None:
+        """A fresh communicator and every rank's place, or None if a rank is leaving.
 
         So a rank that exits early, on bad input that only it has met, leaves nobody waiting.
         """
-        if self._parted or self._mpi.Is_finalized():
+        if self._left or self._mpi.Is_finalized():
             return None
-        wait_until(self._mpi.COMM_WORLD.Ibarrier().Test)
-        introductions = self._mpi.COMM_WORLD.allgather(introduction)
-        self._parted = None in introductions
-        return None if self._parted else (self._mpi.COMM_WORLD.Dup(), introductions)
+        wait_for(self._mpi.COMM_WORLD.Ibarrier().Test)
+        places = self._mpi.COMM_WORLD.allgather(place)
+        self._left = None in places
+        return None if self._left else (self._mpi.COMM_WORLD.Dup(), places)
 
-    def _part(self) -> None:
+    def _leave(self) -> None:
         try:
             self.meet(None)
         except KeyboardInterrupt:

@@ -14,7 +14,7 @@ from typing import Any
 from calibrum.errors import CalibrumError, InputError
 from calibrum.journal.record import Task
 from calibrum.models.model import Model
-from calibrum.workers.mpi import pause, poll, wait_until
+from calibrum.workers.mpi import pause, poll, wait_for
 from calibrum.workers.pools import Pool, Report, local_pool
 from calibrum.workers.runner import explain
 from calibrum.workers.stopping import Alarm
@@ -35,7 +35,7 @@ class MpiCampaign:
 
     def serve(self) -> int:
         """On the other ranks: make runs until the campaign ends. Return its exit status."""
-        busy, warned, last_news = None, False, time.monotonic()
+        busy, warned, last_message = None, False, time.monotonic()
         while True:
             if self.alarm.cause and not warned:
                 self.send(0, "signal", self.alarm.cause)
@@ -45,10 +45,10 @@ class MpiCampaign:
                     if isinstance(report[1], Exception):
                         raise report[1]
                     self.send(0, "report", (busy[1], report[1]))
-                    busy, last_news = None, time.monotonic()
+                    busy, last_message = None, time.monotonic()
                 match poll(self.comm):
                     case None if not busy:
-                        time.sleep(pause(last_news))
+                        time.sleep(pause(last_message))
                     case _, ("lead", (model, team)):
                         self.lead(model, team, lambda _: None)
                     case _, ("run", (model, slot, tasks)) if model in self.pools:
@@ -80,7 +80,7 @@ class MpiCampaign:
                     others.discard(received[0])
             return not others
 
-        wait_until(all_gone)
+        wait_for(all_gone)
         for request in sent:
             request.wait()
         self.comm.Free()
@@ -103,7 +103,7 @@ class MpiCampaign:
             self.pools.popitem()[1].close()
 
     def send(self, rank: int, subject: str, content: Any) -> None:
-        wait_until(self.comm.isend((subject, content), rank).Test)
+        wait_for(self.comm.isend((subject, content), rank).Test)
 
 
 class MpiPool:
@@ -113,7 +113,7 @@ class MpiPool:
         self, mpi: MpiCampaign, model: int, workers: int | None, notify: Callable[[str], None]
     ) -> None:
         teams = form_teams(mpi.ranks, mpi.models[model], workers)
-        self._mpi, self._model, self._last_news = mpi, model, time.monotonic()
+        self._mpi, self._model, self._last_message = mpi, model, time.monotonic()
         self._leaders, self.slots = [team[0].number for team in teams], len(teams)
         if (idle := len(mpi.ranks) - sum(map(len, teams))) > 1:
             notify(f"{idle} of {len(mpi.ranks)} ranks stay idle: a run takes {len(teams[0])}")
@@ -125,7 +125,7 @@ class MpiPool:
         self._own = mpi.pools.get(model)
 
     def submit(self, slot: int, tasks: list[Task]) -> None:
-        self._last_news = time.monotonic()
+        self._last_message = time.monotonic()
         if rank := self._leaders[slot]:
             self._mpi.send(rank, "run", (self._model, slot, tasks))
         elif self._own:
@@ -140,14 +140,14 @@ class MpiPool:
                     return content
                 if subject == "fault":
                     raise content
-                self._mpi.alarm.ring(content)
+                self._mpi.alarm.request_stop(content)
             elif not self._own:
                 time.sleep(wait)
             elif report := self._own.collect(wait):
                 return self._leaders.index(0), report[1]
             if time.monotonic() >= deadline:
                 return None
-            wait = pause(self._last_news)
+            wait = pause(self._last_message)
 
     def close(self) -> None:
         for rank in filter(None, self._leaders):

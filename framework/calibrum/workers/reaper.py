@@ -19,12 +19,13 @@ if TYPE_CHECKING:
 
 MARK = "CALIBRUM_RUN"
 _GRACE = 2.0
+"""The seconds after SIGTERM in which a launcher may end its ranks on other hosts."""
 _guards: dict[int, tuple[str, "subprocess.Popen[bytes]"]] = {}
 _starting = threading.Lock()
 
 
 def new_mark() -> str:
-    """A mark whose bearers will not outlive this process."""
+    """A mark for processes that must not outlive this one."""
     with _starting:
         if os.getpid() not in _guards:
             mark = f"{os.environ.get(MARK, '')}/{secrets.token_hex(8)}"
@@ -40,25 +41,27 @@ def new_mark() -> str:
 
 
 def end_all(mark: str, session: int | None = None) -> list[int]:
-    """End the bearers of a mark, a session's members, and their descendants. Return survivors."""
+    """End the marked processes, a session's members, and their descendants. Return survivors."""
     import psutil
 
-    # A launcher needs a moment after SIGTERM to end its ranks on other hosts.
-    doomed: set[psutil.Process] = set()
+    signalled: set[psutil.Process] = set()
     start = time.monotonic()
     while (waited := time.monotonic() - start) < 5 * _GRACE:
-        found = _bearers(mark, session)
-        for process in doomed | found if waited > _GRACE else found - doomed:
+        found = _marked(mark, session)
+        for process in signalled | found:
             with contextlib.suppress(psutil.Error):
-                process.kill() if waited > _GRACE else process.terminate()
-        doomed = set(filter(_is_alive, doomed | found))
-        if not (found or doomed):
+                if waited > _GRACE:
+                    process.kill()
+                elif process not in signalled:
+                    process.terminate()
+        signalled = set(filter(_is_alive, signalled | found))
+        if not (found or signalled):
             break
         time.sleep(0.02 + waited / 5)
-    return [process.pid for process in doomed]
+    return [process.pid for process in signalled]
 
 
-def _bearers(mark: str, session: int | None) -> "set[psutil.Process]":
+def _marked(mark: str, session: int | None) -> "set[psutil.Process]":
     import psutil
 
     found = set()

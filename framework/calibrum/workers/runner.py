@@ -99,16 +99,8 @@ class Runner:
         except (Exception, SystemExit) as error:
             failure = Outcome("failed", explain(error), started, time.time() - started, self._name)
             return [failure] if count == 1 else []
-        history = started, (time.time() - started) / count, self._name
-        return [self._row(outputs, row, history) for row in range(count)]
-
-    @staticmethod
-    def _row(outputs: Outputs, row: int, history: tuple[float, float, str]) -> Outcome:
-        one = {name: Series(series.values[row], series.along) for name, series in outputs.items()}
-        try:
-            return Outcome("ok", "", *history, outputs=pack_outputs(require_finite(one)))
-        except RunFailed as error:
-            return Outcome("failed", str(error), *history)
+        seconds = (time.time() - started) / count
+        return [row_outcome(outputs, row, self._name, started, seconds) for row in range(count)]
 
     def _tidy(self, task: Task, status: Status) -> tuple[Keep, int, int]:
         """Apply the policy to a run's folder. Return what is kept, its bytes and its entries."""
@@ -127,6 +119,18 @@ class Runner:
                 return "read", size, files
         shutil.rmtree(folder, ignore_errors=True)
         return "none", 0, 0
+
+
+def row_outcome(
+    outputs: Outputs, row: int, worker: str, started: float = 0.0, seconds: float = 0.0
+) -> Outcome:
+    """The outcome of one run, from outputs that have the runs along their first axis."""
+    one = {name: Series(series.values[row], series.along) for name, series in outputs.items()}
+    try:
+        packed = pack_outputs(require_finite(one))
+    except RunFailed as error:
+        return Outcome("failed", str(error), started, seconds, worker)
+    return Outcome("ok", "", started, seconds, worker, outputs=packed)
 
 
 def _matches(folder: str, patterns: Sequence[str]) -> set[str]:
@@ -173,6 +177,8 @@ def explain(error: BaseException) -> str:
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)[1:]
     own = [frame for frame in frames if "-packages/" not in frame.filename] or frames
-    files = [f.name if f.filename.startswith("<") else Path(f.filename).name for f in own]
-    place = f" ({files[-1]}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {str(error)[:2000]}{place}"
+    line = f"{type(error).__name__}: {str(error)[:2000]}"
+    if not own:
+        return line
+    file = own[-1].name if own[-1].filename.startswith("<") else Path(own[-1].filename).name
+    return f"{line} ({file}, line {own[-1].lineno})"

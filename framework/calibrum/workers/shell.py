@@ -132,12 +132,11 @@ class ProcessShell:
         if f"(signal {code})" in "".join(filter(_HYDRA_SIGNAL.match, tail)):
             raise ending(program, -code)
         end = ending(program, code)
-        last_words = [line.strip() for line in tail[-1:]]
-        raise RunEnded(": ".join([str(end), *last_words]), end.status)
+        raise RunEnded(f"{end}: {tail[-1].strip()}", end.status) if tail else end
 
     def end_all(self) -> list[int]:
         """End every process that this worker started. Return those that would not die."""
-        # The system may give the session's number to a stranger once it has ended.
+        # The system may give the session's number to another process once it has ended.
         process, self._process = self._process, None
         session = process.pid if process else None
         survivors = reaper.end_all(self._env[reaper.MARK], session) if self._env else []

@@ -22,7 +22,7 @@ class Halt(BaseException):
     """Unwinds the job. It is no `Exception`, so that no algorithm takes it for a failed run."""
 
 
-def _spent() -> float:
+def _startup_seconds() -> float:
     """The seconds that the command took to get here: minutes, on a busy shared file system."""
     import psutil
 
@@ -41,14 +41,14 @@ class Alarm:
         if walltime:
             # Enough to end solvers that ignore SIGTERM, and to exit.
             margin = min(max(5, walltime / 50), 60, walltime / 3)
-            self._timer = threading.Timer(walltime - margin - _spent(), self._expire)
+            self._timer = threading.Timer(walltime - margin - _startup_seconds(), self._expire)
 
     def __enter__(self) -> "Alarm":
         if threading.current_thread() is threading.main_thread():
             for number in _SIGNALS:
                 # Under nohup SIGHUP is ignored, and must stay so.
                 if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-                    self._previous[number] = signal.signal(number, self._hear)
+                    self._previous[number] = signal.signal(number, self._on_signal)
         if self._timer:
             self._timer.start()
         return self
@@ -60,7 +60,7 @@ class Alarm:
         for number, handler in self._previous.items():
             signal.signal(number, handler or signal.SIG_DFL)
 
-    def ring(self, cause: str) -> None:
+    def request_stop(self, cause: str) -> None:
         self.cause = self.cause or cause
 
     def check(self) -> None:
@@ -68,12 +68,12 @@ class Alarm:
             self.urgent = False
             raise Halt
 
-    def _hear(self, number: int, frame: FrameType | None) -> None:
-        self.ring(signal.Signals(number).name)
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        self.request_stop(signal.Signals(number).name)
         if self.urgent:
             self.check()
 
     def _expire(self) -> None:
-        self.ring(WALLTIME)
+        self.request_stop(WALLTIME)
         if self._previous:
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
