@@ -102,9 +102,11 @@ class _Surface:
             slopes = (values[size + 1 :] - values[1 : size + 1]) / (above - below).diagonal()
             return level - values[0], -slopes
 
-        rounds = min(300, most // (2 * size + 1))
-        options = {"maxfun": rounds, "maxcor": 30, "ftol": 1e-12, "gtol": 1e-7}
-        best = minimize(descent, start, jac=True, bounds=self._box.T, options=options).x
+        best, rounds = start, min(300, most // (2 * size + 1) // 2)
+        # With many correlated parameters a short memory stalls, so a longer one goes on from there.
+        for memory in (30, 100):
+            options = {"maxfun": rounds, "maxcor": memory, "ftol": 1e-12, "gtol": 1e-7}
+            best = minimize(descent, best, jac=True, bounds=self._box.T, options=options).x
         if not blocked:
             return best
         population = self._nearest(best, 10 + 4 * size)

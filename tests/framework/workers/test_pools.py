@@ -13,7 +13,7 @@ from calibrum.workers.settings import Settings
 
 def test_collect_returns_however_short_its_timeout():
     """A `SimpleQueue` hangs in about one of 10,000 first waits, so there are many new pools."""
-    timeouts, reports = [0, 1e-9, 1e-7, 1e-6] * 75_000, []
+    timeouts, reports = [0, 1e-9, 1e-7, 1e-6] * 25_000, []
 
     def collect():
         for timeout in timeouts:

@@ -153,6 +153,15 @@ def test_map_against_a_bound(free):
     assert found["at_bound"] == ["a"]
 
 
+def test_map_of_thirty_correlated_parameters():
+    rng = np.random.default_rng(30)
+    matrix = np.geomspace(1, 1000, 30)[:, None] * np.linalg.qr(rng.normal(size=(30, 30)))[0]
+    draws = rng.normal(size=(4000, 30)) @ np.linalg.inv(matrix).T
+    marginals = {f"q{k}": WIDE for k in range(30)}
+    found = assessed(marginals, lambda q: q @ matrix.T, np.zeros(30), draws, 1.0).read("map")
+    assert np.abs(found["point"] / draws.std(axis=0)).max() < 1e-3
+
+
 def test_map_against_a_constraint():
     found = correlated_pair({"a": WIDE, "b": WIDE}, lambda a, b: a < b, {"constraints": ["a < b"]})
     assert found["point"] == pytest.approx({"a": 0.5, "b": 0.5}, abs=0.01)
