@@ -171,6 +171,14 @@ def test_a_spent_budget_that_is_raised_buys_only_the_difference(copy):
     assert copy.calls
 
 
+def test_a_stored_design_takes_nothing_from_the_calibrations_budget(copy):
+    copy.round_differently("adaptive_and_design")
+    copy.edit("adaptive_and_design", "budget = 60", "budget = 32")
+    result = copy.run("adaptive_and_design")
+    assert_reused(copy, "adaptive_and_design", result, most=32 + 16)
+    assert result.verdict == "verified"
+
+
 def test_a_design_needs_no_new_run_when_its_calibration_is_dropped(copy):
     text = (copy.folder / "adaptive_and_design.toml").read_text()
     copy.edit("adaptive_and_design", text[text.index("[observations") : text.index("[design")], "")

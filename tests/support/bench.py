@@ -91,7 +91,7 @@ class Bench:
             [model or self.model()],
             self.out,
             Settings(**settings),
-            version,
+            {"version": version},
             lambda campaign: results.append(replay(campaign, "test", version, budget, job)),
             notify=self.notes.append,
         )

@@ -184,7 +184,7 @@ class Stage(Faulty, stage.Scenario):
 
     def run(self, context):
         if self.fault == "ignores variant":
-            return stage.Scenario(budget=self.budget, output=self.output).run(context)
+            return stage.Scenario(draws=self.draws, output=self.output).run(context)
         found = super().run(context)
         if self.fault == "clock":
             return found | calibrum.Findings({"time": time.time()})

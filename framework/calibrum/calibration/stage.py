@@ -14,7 +14,7 @@ from calibrum.observations.evaluator import ObservationEvaluator
 from calibrum.observations.reducing import Pilot, fit_reducers
 from calibrum.posterior.calibrated import Calibrated
 from calibrum.posterior.outputs import PosteriorOutputs
-from calibrum.posterior.problem import Posterior, Problem
+from calibrum.posterior.problem import Problem
 from calibrum.stages.findings import Findings
 from calibrum.stages.stage import Stage, StageContext, stage_rng
 from calibrum.surrogates.surrogate import Surrogate
@@ -59,7 +59,7 @@ class CalibrationStage(Stage):
         findings |= summarise_observations(self.comparison)
         if sampled is None:
             findings |= Findings(doubts=(_UNTUNED,))
-        exact = _is_exact(problem, posterior)
+        exact = posterior.exact and all(problem.evaluate.usage.holds(problem.inputs_of(draws)))
         if not (exact or posterior.check or posterior.doubts):
             findings |= Findings(doubts=(_UNCHECKED,))
         outputs = PosteriorOutputs(problem, draws, self.emulator, context.rng)
@@ -99,14 +99,6 @@ class CalibrationStage(Stage):
             free_to_evaluate=evaluate.direct,
             progress=context.progress,
         )
-
-
-def _is_exact(problem: Problem, posterior: Posterior) -> bool:
-    """Whether the posterior claims to be exact, and the solver has run at its draws."""
-    usage = problem.evaluate.usage
-    if not posterior.exact or problem.free_to_evaluate:
-        return posterior.exact and usage.calls > 0
-    return bool(usage.holds(problem.inputs_of(posterior.chains.flat)).all())
 
 
 def _describe(name: str, statistic: Stage, seed: int, context: StageContext) -> Findings:

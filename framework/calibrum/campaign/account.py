@@ -73,9 +73,14 @@ class Account:
         """Count calls that the journal never sees, and that so draw on the budget of this call."""
         self._pay(count, cost, math.inf if self.budget is None else self.budget - self._spent)
 
+    @property
+    def borrowed_in_vain(self) -> bool:
+        """Whether it took the warm start of another version's trail, and none of its steps."""
+        return bool(self._trail and self._trail.version != self._version and not self._step)
+
     def begin_course(self) -> None:
         """Take every stored run as the warm start, and all that was spent as spent."""
-        self._ledger.write("path", stage=self.stage, version=self._version)
+        self._ledger.write("path", stage=self.stage, version=self._version, budget=self.budget)
 
     def _pay(self, count: int, cost: float, left: float) -> None:
         if count * cost <= left + ROUNDING:
@@ -86,15 +91,15 @@ class Account:
             raise BudgetSpent(
                 f"Stage '{self.stage}' asked for {count:,} more solver runs, but its budget of "
                 f"{self.budget:,} has {int(left / cost + ROUNDING):,} left. Raise `budget` and run "
-                "again; the runs so far are kept."
+                "again; the runs so far are kept. A new output folder has the whole budget."
             )
 
     def _follow(self) -> Trail:
         """The trail, which a stage needs from the moment that it may depend on earlier calls."""
         if not self._trail:
-            if not self._ledger.trail(self.stage, self._version):
+            if not self._ledger.trail(self.stage, self._version, self.budget):
                 self.begin_course()
-            self._trail = self._ledger.trail(self.stage, self._version)
+            self._trail = self._ledger.trail(self.stage, self._version, self.budget)
             assert self._trail
             for paid, stored, known in zip(
                 self._paid, self._ledger.stored, self._trail.known, strict=True
@@ -107,9 +112,11 @@ class Account:
         # Another version of the stage may have spent what this trail still counts on.
         if cost and self._ledger.spent[self.stage] + cost > (self.budget or math.inf) + ROUNDING:
             raise _Diverged
-        digest = hashlib.sha256(bytes(model) + b"".join(keys)).hexdigest()[:16]
+        solver = self._ledger.stored[model].model["solver"] if model else ""
+        digest = hashlib.sha256(solver.encode() + b"".join(keys)).hexdigest()[:16]
         if self._step == len(trail.steps):
-            self._ledger.write("step", stage=self.stage, version=trail.version, digest=digest)
+            course = {"stage": self.stage, "version": trail.version, "budget": trail.budget}
+            self._ledger.write("step", **course, digest=digest)
         elif trail.steps[self._step] != digest:
             raise _Diverged
         self._step += 1
@@ -123,7 +130,10 @@ def replay(
     `version` is a digest of all that steers the stage.
     """
     try:
-        return work(Account(campaign, stage, version, budget))
+        account = Account(campaign, stage, version, budget)
+        found = work(account)
+        if not account.borrowed_in_vain:
+            return found
     except _Diverged:
         campaign.notify(f"'{stage}' takes a new course, from {len(campaign.ledger):,} stored runs")
     account = Account(campaign, stage, version, budget)

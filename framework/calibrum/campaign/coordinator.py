@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from calibrum.arrays import Tree
 from calibrum.campaign.campaign import Campaign
 from calibrum.campaign.dispatch import Dispatcher
 from calibrum.campaign.locking import writing
@@ -23,7 +24,7 @@ def run_campaign(
     models: Sequence[Model],
     folder: Path,
     settings: Settings,
-    version: str,
+    study: Tree,
     job: Callable[[Campaign], None],
     *,
     local_files: Sequence[Path] = (),
@@ -33,7 +34,7 @@ def run_campaign(
     """Call `job` on the coordinator, with the folder locked, while any other ranks make its runs.
 
     Every rank calls this, and returns when the job is done. If it fails, the coordinator raises
-    the error and the others exit quietly. `version` tells one study's calibration from another's.
+    the error and the others exit quietly. `study` has the call's `version` and `design`.
     """
     folder, world = folder.absolute(), mpi.world()
     with Alarm(None if world and world.rank else settings.walltime) as alarm:
@@ -46,7 +47,7 @@ def run_campaign(
         try:
             identities = [Identity(model) for model in models]
             with (
-                writing(folder, identities, version, notify) as ledger,
+                writing(folder, identities, study, notify) as ledger,
                 contextlib.ExitStack() as pools,
             ):
                 dispatchers = []

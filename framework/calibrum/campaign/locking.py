@@ -11,6 +11,7 @@ from pathlib import Path
 
 import filelock
 
+from calibrum.arrays import Tree
 from calibrum.campaign.campaign import RunsNeeded
 from calibrum.errors import CalibrumError, InputError
 from calibrum.journal.identity import Identity
@@ -23,12 +24,12 @@ _RUN_FOLDER = re.compile(r"(\d+)-\d{6,}(-model\d+)?(-\d+)?")
 
 @contextlib.contextmanager
 def writing(
-    folder: Path, identities: Sequence[Identity], version: str, notify: Callable[[str], None]
+    folder: Path, identities: Sequence[Identity], study: Tree, notify: Callable[[str], None]
 ) -> Iterator[Ledger]:
     """Lock the folder, and record in its journal the start and the end of this call."""
     with _locked(folder):
         call, *others = (identity.facts() for identity in identities)
-        call |= {"models": others, "version": version, "time": time.time()}
+        call |= {"models": others, **study, "time": time.time()}
         call |= {"host": socket.gethostname(), "pid": os.getpid()}
         ledger = Ledger(folder, call, write=True)
         _report_changes(ledger, notify)

@@ -33,22 +33,27 @@ def unfinished_doubts(usage: Usage) -> list[str]:
     ]
 
 
-def posterior_doubts(usage: Usage, draws: Array, exact: bool) -> list[str]:
-    """A doubt if runs failed where a posterior's draws (n, k) lie.
+def posterior_doubts(usage: Usage, own: Usage, draws: Array, exact: bool) -> list[str]:
+    """A doubt if runs failed where the draws (n, k) of the `own` model's posterior lie.
 
     An approximation passes over a stray crash, but an exact method has refused that point.
     """
-    failed, runs = usage.failed(), usage.runs
+    failed, runs = usage.failed(), own.runs
     good = runs.points[:0] if exact else runs.points[runs.ok]
     near = Region(usage.prior, draws).unexplained(failed, good) if len(failed) else failed
     if not len(near):
         return []
     example = zip(usage.prior.names[:_INPUTS_SHOWN], near[0], strict=False)
+    remedy = "They are runs of a variant or of derivatives; mend that model there."
+    if usage is own:
+        remedy = (
+            "Mend the solver there and use --retry-failed, or, if a failure means an impossible "
+            'point, set failures = "impossible" in [calibration].'
+        )
     return [
         f"{len(near):,} of the {len(failed):,} failed runs lie where the posterior does, such as "
         f"{', '.join(f'{name} = {value:.6g}' for name, value in example)}, so they could bias it. "
-        "Mend the solver there and use --retry-failed, or, if a failure means an impossible point, "
-        'set failures = "impossible" in [calibration].'
+        + remedy
     ]
 
 

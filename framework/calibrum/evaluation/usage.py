@@ -37,8 +37,8 @@ class Usage:
     """The point and record of each run, by its key."""
     rejected: dict[Record, Record] = field(default_factory=dict)
     """For each finished run that the stage cannot use, a record that says that it failed."""
-    calls: int = 0
-    """The points at which a vectorised function was called, with no journal."""
+    called: list[Array] = field(default_factory=list)
+    """The first input of the points of each call of a vectorised function, which has no journal."""
     failed_calls: int = 0
     failed_points: list[Array] = field(default_factory=list)
     """The points (k,) of the latest of those that failed."""
@@ -48,6 +48,10 @@ class Usage:
         points = [point for point, _ in self.journalled.values()]
         records = [record for _, record in self.journalled.values()]
         return Runs(np.reshape(points, (-1, self.prior.dimension)), records)
+
+    @property
+    def calls(self) -> int:
+        return sum(map(len, self.called))
 
     @property
     def fixed(self) -> dict[str, float]:
@@ -61,9 +65,10 @@ class Usage:
         return np.vstack([runs.points[~runs.ok], *self.failed_points])
 
     def holds(self, points: Array) -> Array:
-        """At which points (n,) the journal has a run, bit for bit."""
+        """At which points (n,) the model has run, bit for bit."""
         made = {point.tobytes() for point, _ in self.journalled.values()}
-        return np.array([point.tobytes() in made for point in points], dtype=bool)
+        called = np.isin(points[:, 0], np.concatenate([[], *self.called]))
+        return called | np.array([point.tobytes() in made for point in points], dtype=bool)
 
 
 def pooled(usages: Iterable[Usage]) -> list[Usage]:
@@ -75,7 +80,7 @@ def pooled(usages: Iterable[Usage]) -> list[Usage]:
         for key, run in usage.journalled.items():
             if key not in pool.journalled or run[1].status != "ok":
                 pool.journalled[key] = run
-        pool.calls += usage.calls
+        pool.called += usage.called
         pool.failed_calls += usage.failed_calls
         pool.failed_points += usage.failed_points
     return list(pools.values())

@@ -74,7 +74,9 @@ def import_runs(study: Study, table: str | Path, out: str | Path | None = None) 
         outputs = _outputs(rows, others, model.output_names(), path)
         outcomes = [row_outcome(outputs, row, "imported") for row in range(len(points))]
     folder = _folder(study, out).absolute()
-    with writing(folder, [Identity(model)], "import", partial(print, file=sys.stderr)) as ledger:
+    with writing(
+        folder, [Identity(model)], {"version": "import"}, partial(print, file=sys.stderr)
+    ) as ledger:
         keys = [pack_values(values, model.ordered) for values in points]
         keys = _snap(keys, points, list(ledger.wanted), list(columns))
         first = dict(zip(reversed(keys), reversed(outcomes), strict=True))

@@ -21,6 +21,8 @@ class Trail:
     """The course of one version of a stage: its warm start, and each batch that it asked for."""
 
     version: str
+    budget: int | None
+    """The budget with which it began."""
     known: list[int]
     """The warm start is this many first runs of each model."""
     spent: float
@@ -31,7 +33,8 @@ class Trail:
 class Ledger:
     """The journal as one call sees it.
 
-    A call is the facts of the study's model, with its `version`, and those of any other `models`.
+    A call is the facts of the study's model, and of any other `models`. Its `version` is that of
+    the calibration, and `design` says whether the study has one.
     Every run in the journal belongs to the call that precedes it.
     """
 
@@ -57,7 +60,7 @@ class Ledger:
         """How many runs of the latest batch have not ended."""
         self.wanted: dict[bytes, Tree] = {}
         """The runs that were asked for while offline, with the `stage` and `cost` of each."""
-        self._trails: dict[str, dict[str, Trail]] = {}
+        self._trails: dict[str, dict[tuple[str, int | None], Trail]] = {}
         self._batch: Tree = {}
         self._models: list[Tree] = []
         self._same_outputs = False
@@ -67,11 +70,16 @@ class Ledger:
     def __len__(self) -> int:
         return sum(len(stored.ended) for stored in self.stored)
 
-    def trail(self, stage: str, version: str) -> Trail | None:
-        """That of this version, or else the latest: a change often leaves the course as it was."""
-        trails = self._trails.get(stage, {})
-        others = (trail for trail in reversed(trails.values()) if trail.steps)
-        return trails.get(version) or next(others, None)
+    def trail(self, stage: str, version: str, budget: int | None) -> Trail | None:
+        """The trail that a stage is likeliest to retrace.
+
+        That is its version's with the largest budget that this one covers. Failing that it is the
+        latest with steps, because a change of the study often leaves the course as it was.
+        """
+        trails = list(reversed(self._trails.get(stage, {}).values()))
+        covered = [t for t in trails if t.version == version and (t.budget or 0) <= (budget or 0)]
+        latest = next((trail for trail in trails if trail.steps), None)
+        return max(covered, key=lambda trail: trail.budget or 0, default=latest)
 
     def write(self, kind: str, key: bytes = b"", /, **facts: Any) -> None:
         """Append anything but a run."""
@@ -107,10 +115,21 @@ class Ledger:
                 self._same_outputs = all(facts[k] == self.call[k] for k in ("solver", "reading"))
             case "end":
                 self.ending = facts
+                # A design came last, so it made the last unnamed batch of a call that finished.
+                if (
+                    facts["state"] == "finished"
+                    and self.call.get("design")
+                    and "spent before" in self._batch
+                ):
+                    self.spent[_UNNAMED_STAGE] = self._batch["spent before"]
             case "batch":
                 self.owed, self._batch = facts["runs"], facts
-                if self._same_outputs and self.calls[-1]["version"] == self.call["version"]:
-                    self._batch = {"stage": _UNNAMED_STAGE, "cost": 1} | facts
+                same_study = (
+                    self._same_outputs and self.calls[-1]["version"] == self.call["version"]
+                )
+                if same_study and "stage" not in facts:
+                    before = self.spent[_UNNAMED_STAGE]
+                    self._batch = {"stage": _UNNAMED_STAGE, "cost": 1, "spent before": before}
             case "wanted":
                 self.wanted[entry.key] = facts
             case "restart":
@@ -120,14 +139,14 @@ class Ledger:
 
     def _note_course(self, facts: Tree) -> None:
         stage = facts.get("stage", _UNNAMED_STAGE)
-        version = (self.calls[-1] | facts)["version"]
+        course = (self.calls[-1] | facts)["version"], facts.get("budget")
         trails = self._trails.setdefault(stage, {})
         if facts["type"] == "path":
-            trails.pop(version, None)
+            trails.pop(course, None)
             known = [len(stored.ended) for stored in self.stored]
-            trails[version] = Trail(version, known, self.spent[stage])
-        elif version in trails:
-            trails[version].steps.append(facts["digest"])
+            trails[course] = Trail(*course, known, self.spent[stage])
+        elif course in trails:
+            trails[course].steps.append(facts["digest"])
 
     def _note_run(self, entry: Entry) -> None:
         facts, number = entry.facts, entry.facts.get("model", 0)

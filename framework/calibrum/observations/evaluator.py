@@ -115,7 +115,7 @@ class ObservationEvaluator(Evaluator):
         failed = ~np.isfinite(predicted).all(axis=1)
         predicted[failed] = np.nan
         if counting:
-            usage.calls += len(points)
+            usage.called.append(points[:, 0].copy())
             usage.failed_calls += int(failed.sum())
             usage.failed_points.extend(points[failed])
             del usage.failed_points[:-_FAILURES_KEPT]

@@ -34,6 +34,12 @@ class Findings:
     posterior: Calibrated | None = None
     """The calibration's answer, for the stages after it."""
 
+    def __post_init__(self) -> None:
+        if not all(
+            isinstance(part, tuple | list) for part in (self.checks, self.doubts, self.notes)
+        ):
+            raise CalibrumError("the `checks`, `doubts` and `notes` of findings must be tuples")
+
     def __or__(self, other: "Findings") -> "Findings":
         return self.joined([other])
 

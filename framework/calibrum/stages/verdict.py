@@ -18,14 +18,17 @@ def reasons(
     name: str, stage: Stage, findings: Findings, usages: Sequence[Usage], earlier: Sequence[Usage]
 ) -> list[str]:
     """Every reason not to trust a stage, given its runs and those of the stages before it."""
-    # A posterior is that of the study's own model, whatever variants helped to find it.
-    usages = usages[:1] if findings.posterior else usages
-    found = list(findings.doubts) or _lack_of_evidence(name, findings, [*usages, *earlier])
+    own, calibrated = usages[0], findings.posterior
+    # A posterior is that of the study's own model. No variant can vouch for it, or rule it out.
+    witnesses = [own] if calibrated else [*usages, *earlier]
+    found = list(findings.doubts) or _lack_of_evidence(name, findings, witnesses)
+    impossible = stage.failures == "impossible" and findings.rules_out_failures
     for usage in usages:
-        if stage.failures == "impossible" and findings.rules_out_failures:
+        if impossible and (usage is own or not calibrated):
             found += failures.unfinished_doubts(usage)
-        elif calibrated := findings.posterior:
-            found += failures.posterior_doubts(usage, calibrated.inputs, calibrated.posterior.exact)
+        elif calibrated:
+            exact = calibrated.posterior.exact
+            found += failures.posterior_doubts(usage, own, calibrated.inputs, exact)
         else:
             found += failures.sample_doubts(usage, findings.rules_out_failures)
     return list(dict.fromkeys(found))
@@ -43,7 +46,6 @@ def _fault(check: Check, usages: Sequence[Usage]) -> str | None:
         return f"rests on fewer than {Limits.CHECK_RUNS} solver runs; raise the budget"
     if not check.passed:
         return f"found an error of {check.error:.2g}, where {check.limit:.2g} is allowed"
-    made = np.any([usage.holds(check.inputs) for usage in usages], axis=0)
-    if not (made.all() or any(usage.calls for usage in usages)):
+    if not np.any([usage.holds(check.inputs) for usage in usages], axis=0).all():
         return "names runs that the solver never made"
     return None

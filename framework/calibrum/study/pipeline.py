@@ -54,7 +54,10 @@ class Pipeline:
         self._campaign = campaign
         for name, stage in self.stages.items():
             if stage.needs_posterior and not self.findings.posterior:
-                continue  # The calibration ran out of budget, and has said so.
+                self.findings |= Findings(
+                    notes=(f"Stage '{name}' lacks its posterior, and did not run.",)
+                )
+                continue
             with nullcontext() if stage.threaded else _one_thread():
                 work = partial(self._attempt, name)
                 found, usages = replay(campaign, name, self.versions[name], stage.budget, work)

@@ -128,7 +128,7 @@ class Study:
                 self.models.all,
                 out,
                 settings,
-                steering.get("calibration", ""),
+                {"version": steering.get("calibration", ""), "design": bool(self.design)},
                 job,
                 local_files=tables.plugins,
                 on_run=pipeline.on_run,

@@ -36,7 +36,7 @@ def with_account(model: Model, work: Callable[[Account], T], **settings: Any) ->
         results.append(work(Account(campaign, "test", "", None)))
 
     with scratch_folder() as folder:
-        run_campaign([model], folder, Settings(**settings), "", job)
+        run_campaign([model], folder, Settings(**settings), {"version": ""}, job)
     return results
 
 

@@ -7,7 +7,8 @@ from calibrum import Array, Prior
 
 def local_prior(prior: Prior, inputs: Array) -> Prior:
     """Independent normals (lognormals for log priors) with the means and sds of inputs (n, k)."""
-    straight = prior.to_logarithms(inputs)
+    # A mean rounds by the order of its array in memory, and replay needs the same bits.
+    straight = prior.to_logarithms(np.ascontiguousarray(inputs))
     means, sds = straight.mean(axis=0), straight.std(axis=0)
     return Prior(
         {

@@ -176,3 +176,34 @@ def test_a_vectorised_function_that_is_sampled_directly_keeps_to_a_budget_too(li
 def test_direct_sampling_refuses_a_budget_before_any_run(line):
     with pytest.raises(InputError, match="budget"):
         line.study(calibration={"kind": "direct", "budget": 50})
+
+
+def test_a_budget_that_is_lowered_and_restored_gives_the_answer_back(line):
+    first = line.run(calibration={"budget": 40, "sampler": QUICK})
+    line.run(calibration={"budget": 9, "sampler": QUICK})
+    again = line.run(calibration={"budget": 50, "sampler": QUICK})
+    assert (again["posterior"], line.runs) == (first["posterior"], first["runs"]["total"])
+
+
+def test_a_method_that_only_reads_stored_runs_sees_those_of_the_method_before(line):
+    def reader(problem, rng):
+        details = {"known": len(problem.known[0]), "spent": problem.spent}
+        return Posterior(Draws(problem.prior.sample(10, rng)), details=details)
+
+    line.run(calibration={"budget": 12})
+    found = line.run(calibration=Scripted(script=reader, budget=40))["calibration"]
+    assert found == {"known": 12, "spent": 12}
+
+
+def test_another_stages_model_leaves_a_trail_with_derivatives_as_it_was(line):
+    def descend(context, variant):
+        while context.evaluate.left:
+            context.evaluate.derivatives(np.full((1, 2), context.evaluate.left))
+        return Findings(exact=True)
+
+    model = line.model(jacobian=lambda a, b, gain: {"end": {"a": 1, "b": 1}})
+    stages = [ScriptedStage(script=descend, budget=3, name="first")]
+    for _ in range(2):
+        summary = line.run(observations={}, model=model, stages=stages)
+        assert summary["stages"]["first"]["runs"]["total"] == 3
+        stages = [*stages, ScriptedStage(script=spend(1), variant={"model": line.model(stepped)})]

@@ -101,6 +101,7 @@ def test_a_slip_is_refused_before_any_run(line, tables, message):
     [
         (lambda *_: {"x": 1}, "must return `Findings`"),
         (lambda *_: Findings({"verdict": "exact"}), "two findings have the key 'verdict'"),
+        (lambda *_: Findings(doubts="too few"), "must be tuples"),
         (lambda context, _: context.posterior, "must set `needs_posterior`"),
         (lambda context, _: context.evaluate(np.zeros(2)), r"points of shape \(n, 2\)"),
         (lambda context, _: context.evaluate([[0, np.nan]]), "finite points"),

@@ -7,9 +7,10 @@ import time
 import numpy as np
 import pytest
 
-from calibrum import Check, Draws, Findings, Posterior, RunFailed, Study
+from calibrum import Check, Draws, Findings, Posterior, RunFailed, Study, Variant
 from line_study import (
     COVARIANCE,
+    DESIGN,
     MEAN,
     QUICK,
     SD,
@@ -195,3 +196,41 @@ def test_a_stage_is_no_better_than_its_evidence_or_the_posterior_under_it(line):
     found = line.run(calibration=Scripted(script=checked(0.5)), stages=stages)["stages"]
     assert [found[stage.name]["verdict"] for stage in stages] == ["unverified"] * 2 + ["exact"]
     assert "carries no check" in found["bare"]["reasons"][0]
+
+
+@pytest.mark.parametrize("failures", ["unknown", "impossible"])
+def test_a_variant_that_fails_inside_the_posterior_rules_nothing_out(line, failures):
+    class Screened(Scripted):
+        coarse: Variant
+
+        def calibrate(self, problem, rng):
+            draws = true_draws(rng, 1200).flat
+            draws = draws[problem.evaluate.variant(self.coarse).run(draws).ok]
+            return Posterior(Draws(draws), check=problem.check(draws[:12], true_log_likelihood))
+
+    coarse = line.model(lambda a, b, gain: refused(a) if a > MEAN[0] else straight(a, b, gain))
+    summary = line.run(
+        calibration=Screened(script=None, coarse={"model": coarse}, failures=failures)
+    )
+    (reason,) = summary["reasons"]
+    assert "runs of a variant" in reason
+
+
+def test_calls_of_a_vectorised_function_vouch_only_for_their_own_points(line):
+    class OnTheModel(Scripted):
+        samples_model = True
+
+    def elsewhere(problem, rng):
+        problem.evaluate(problem.prior.sample(5000, rng))
+        return Posterior(true_draws(rng), exact=True)
+
+    def invented(context, variant):
+        return Findings(checks=(Check(context.rng.random((9, 2)), 0, 1),))
+
+    model = {"kind": "python", "function": lambda a, b, gain: {"y": np.c_[a, b] @ DESIGN.T}}
+    reasons = line.run(
+        model=model | {"vectorized": True},
+        calibration=OnTheModel(script=elsewhere),
+        stages=[ScriptedStage(script=invented)],
+    )["reasons"]
+    assert "not checked" in reasons[0] and "never made" in reasons[1]

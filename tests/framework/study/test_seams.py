@@ -61,6 +61,7 @@ FILES = {
         [[stages]]
         kind = "scenario"
         name = "doubled"
+        draws = 20
         budget = 20
         output = "y"
         variant.set.gain = 2
@@ -68,6 +69,7 @@ FILES = {
         [[stages]]
         kind = "scenario"
         name = "product"
+        draws = 20
         budget = 20
         output = "y"
         variant = { set = { gain = 3 }, model = { kind = "python", function = "solver.py:other" } }
@@ -249,7 +251,7 @@ def test_the_host_needs_none_of_the_built_in_plugins(monkeypatch, tmp_path):
             parameters={"height": triangle, "rate": triangle},
             model=solver(times=[0]),
             observations={"level": {"value": [2], "noise": errors(sigma=0.5, share=0.01)}},
-            calibration=calibration.Importance(budget=1500),
+            calibration=calibration.Importance(draws=1500),
             design=design.Antithetic(runs=200),
             analyses=[analysis.TailMean(share=0.2)],
         )

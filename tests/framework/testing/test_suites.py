@@ -16,9 +16,9 @@ OPTIONS = {
     "design": {"runs": 200},
     "reducer": {"rank": 5},
     "noise": {"sigma": "sigma", "share": 0.05},
-    "calibration": {"budget": 50_000},
+    "calibration": {"draws": 50_000, "budget": 50_000},
     "analysis": {"share": 0.2},
-    "stage": {"budget": 100, "output": "y", "variant": {"set": {"gain": 3}}},
+    "stage": {"draws": 100, "output": "y", "variant": {"set": {"gain": 3}}},
     "reader": {"file": "run.log", "value": "level", "along": "time"},
     "model": {"times": [0, 1]},
 }

@@ -26,9 +26,7 @@ class Given(Calibration):
     def calibrate(self, problem, rng):
         if self.traced:
             tracemalloc.start()
-        problem.evaluate(
-            problem.inputs_of(self.draws[:1] if problem.free_to_evaluate else self.draws)
-        )
+        problem.evaluate(problem.inputs_of(self.draws[:64] if self.traced else self.draws))
         return Posterior(Draws(self.draws), exact=True)
 
 

@@ -17,13 +17,13 @@ class Importance(Calibration):
 
     samples_model: ClassVar[bool] = True
 
-    budget: PositiveInt
-    """How many solver runs to make."""
+    draws: PositiveInt
+    """How many draws to run. A calibration also takes a `budget`, which caps it over all calls."""
 
     def calibrate(self, problem: Problem, rng: np.random.Generator) -> Posterior:
         likelihood = problem.likelihood.tuned(
             lambda points: problem.evaluate(problem.inputs_of(points)), rng
         )
-        points = problem.prior.sample(self.budget, rng)
+        points = problem.prior.sample(self.draws, rng)
         fit = likelihood(problem.evaluate(problem.inputs_of(points)), points)
         return Posterior(Draws(points, np.nan_to_num(np.exp(fit - np.nanmax(fit)))), exact=True)

@@ -13,15 +13,15 @@ class Scenario(Stage):
 
     needs_posterior: ClassVar[bool] = True
 
-    budget: PositiveInt
-    """How many draws to run."""
+    draws: PositiveInt
+    """How many draws to run. Every stage also takes a `budget`, which caps it over all calls."""
     output: str
     """The output to average."""
     variant: Variant = Variant()
     """What differs from the calibrated model, as in `{ set = { rate = 1600 } }`."""
 
     def run(self, context: StageContext) -> Findings:
-        inputs = context.rng.permutation(context.posterior.inputs)[: self.budget]
+        inputs = context.rng.permutation(context.posterior.inputs)[: self.draws]
         runs = context.evaluate.variant(self.variant).run(inputs)
         values = runs.output(self.output).values[runs.ok]
         error = values.std(axis=0) / np.sqrt(len(values))
