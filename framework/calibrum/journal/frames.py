@@ -63,7 +63,8 @@ class Journal:
         with self.path.open("rb") as file:
             while position < size:
                 if entry := self._frame(file, position, size):
-                    self.damaged += position != self._end
+                    if position != self._end:
+                        self.damaged += 1
                     position = self._end = entry.offset + entry.length
                     yield entry
                 else:

@@ -67,8 +67,8 @@ def write_package(folder: Path, kind: str) -> Package:
     package = _named(folder.resolve().name, roles[kind.lower()])
     files = {folder / path: text for path, text in package.files().items()}
     for path in files:
-        blocking = [p for p in path.parents if _is_there(p) and not p.is_dir()]
-        for obstacle in [path] if _is_there(path) else blocking:
+        above = [parent for parent in path.parents if not parent.is_dir()]
+        if obstacle := next(filter(_is_there, [path, *above]), None):
             raise InputError(f"{obstacle} exists, and nothing is overwritten; choose a new folder")
     for path, text in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
