@@ -170,8 +170,8 @@ class Calibration(Faulty, calibration.Importance):
         posterior = super().calibrate(problem, rng)
         draws = posterior.chains.flat
         if self.fault == "too narrow":
-            narrow = 0.7 * draws + 0.3 * draws.mean(axis=0)
-            return replace(posterior, chains=calibrum.Draws(narrow))
+            points, weights = posterior.chains.points, posterior.chains.weights
+            return replace(posterior, chains=calibrum.Draws(points, weights**2))
         if self.fault == "wrong prediction":
             return replace(posterior, predict=lambda inputs: problem.evaluate(inputs) + 1)
         if self.fault == "trusts runs" and problem.evaluate.usage.failed_calls:
