@@ -98,6 +98,7 @@ SERIES = {"outputs": {"y": {"file": "out.txt", "value": 1, "along": 0, "reaches"
         ("printf '0 1\\n1 1\\n' > out.txt", SERIES, "does not reach 2"),
         ("printf '0 1\\n1 ****\\n2 1\\n' > out.txt", SERIES, r"out.txt, line 2.*\*\*\*\*"),
         ("true", {"files": ["solver", "out.txt"]}, "stale"),
+        ("true", {"files": ["solver", "out.txt"], "outputs": {"y": "o*.txt"}}, "stale"),
         (ANSWER, {"success": "^Normal end"}, "the log lacks"),
         (f"{ANSWER}; echo 'x: DIVERGED at 3'", {"failure": "DIVERGED"}, "x: DIVERGED at 3"),
         (ANSWER, {"expect": ["done*"]}, r"left no done\*"),
@@ -113,6 +114,15 @@ def test_a_bad_run_fails_with_its_reason_folder_and_log(bench, body, options, re
     assert re.search(reason, record.reason)
     assert (record.folder / "solver.log").read_text().startswith("starting")
     assert (record.folder / "in.txt").exists()
+
+
+def test_a_reader_may_need_an_input_file_beside_the_outputs(bench):
+    bench.write("DATA/STATIONS", "S1 AA 40 0\n")
+    bench.solver('printf "0 0\\n1 -$x\\n" > AA.S1.BXX.semv')
+    outputs = {"y": {"kind": "specfem2d-peak", "file": "*.semv"}}
+    record = once(bench, files=["solver", "DATA"], outputs=outputs)
+    assert record.status == "ok", record.reason
+    assert answers([record]) == [[0.5]]
 
 
 def test_fortran_numbers_are_read(bench):

@@ -29,6 +29,10 @@ class RegexReader(Reader):
             raise InputError(r"put the number in brackets, as in 'misfit = (\S+)'")
         return pattern
 
+    @property
+    def has_coordinates(self) -> bool:
+        return "along" in re.compile(self.pattern).groupindex
+
     def parse(self, path: Path) -> Series:
         text, compiled = read_text(path), re.compile(self.pattern, re.MULTILINE)
         along = compiled.groupindex.get("along")

@@ -54,8 +54,13 @@ class Reader(Plugin):
     def parse(self, path: Path) -> Series:
         """Read one file. Raise `RunFailed`, naming the file and line, if it is unusable."""
 
+    @property
+    def has_coordinates(self) -> bool:
+        """Whether the output can have any. By default it can, unless an option `along` is unset."""
+        return getattr(self, "along", True) is not None
+
     def files(self, folder: Path) -> list[Path]:
-        """The files of a run that this reader needs, with gauge2 before gauge10."""
+        """The files that `file` names, with gauge2 before gauge10. Add any others that it needs."""
         if (folder / self.file).is_file():
             return [folder / self.file]
         found = [path for path in folder.glob(self.file) if path.is_file()]
@@ -108,7 +113,7 @@ class Reader(Plugin):
     def _check_options(self) -> Self:
         if PurePath(self.file).is_absolute() or ".." in PurePath(self.file).parts:
             raise InputError(f"'{self.file}' is outside the run's folder, so runs would share it")
-        if (self.at is not None or self.reaches is not None) and getattr(self, "along", 0) is None:
+        if (self.at is not None or self.reaches is not None) and not self.has_coordinates:
             raise InputError("`at` and `reaches` need the output's coordinates; give `along`")
         return self
 

@@ -81,6 +81,7 @@ def test_a_glob_stacks_files_in_natural_order(read, tmp_path):
     [
         ({"file": "../out.txt"}, "outside the run's folder"),
         ({"file": "a", "at": [1]}, "give `along`"),
+        ({"file": "a", "pattern": r"h=(\S+)", "reaches": 1}, "give `along`"),
         ({"file": "a.npy", "index": "1;2"}, "expected whole numbers"),
         ({"file": "a", "pattern": "x=("}, "not a regular expression"),
         ({"file": "a", "pattern": "x"}, "in brackets"),
