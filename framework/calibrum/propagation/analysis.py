@@ -19,7 +19,12 @@ class Statistics:
     """What an analysis found for one output of m values."""
 
     maps: Tree
-    """Arrays (..., m), in nested dictionaries. NaN means undefined."""
+    """Arrays (..., m), in nested dictionaries. NaN means undefined.
+
+    The report ranks inputs by a dictionary under `total` (shares of the variance), `index` (HSIC)
+    or `mu_star` (mean absolute effects). It draws a `density` over `value`, and any other array of
+    a field. `ci_low` and `ci_high` hold the ends of 95% intervals, under the same keys.
+    """
     overall: Tree = field(default_factory=dict)
     """JSON values for the whole output. In the summary they replace maps of the same name."""
     doubts: tuple[str, ...] = ()

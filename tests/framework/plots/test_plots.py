@@ -61,6 +61,28 @@ def test_the_bars_are_the_sobol_indices(propagated):
     assert [bar.get_width() for bar in axes.containers[0]] == pytest.approx([0.8, 0.2])
 
 
+class Slopes(calibrum.Analysis):
+    def analyse(self, response, rng):
+        points, ensemble = response.draws(rng)
+        terms = np.column_stack([points, np.ones(len(points))])
+        slopes = np.abs(np.linalg.lstsq(terms, ensemble.values())[0][:-1])
+        by_input = dict(zip(response.source.prior.names, slopes, strict=True))
+        return calibrum.Statistics({"mu_star": by_input})
+
+
+def test_a_plugins_analysis_is_drawn_by_the_keys_that_its_contract_names():
+    uniform = {"prior": "uniform", "low": 0, "high": 1}
+    result = calibrum.Study(
+        parameters={"a": uniform, "b": uniform},
+        model=lambda a, b: {"y": 2 * a - 5 * b},
+        design={"kind": "sobol", "runs": 16},
+        analyses=[Slopes()],
+    ).run(workers=0)
+    axes = plots.sensitivity(result).axes[0]
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["b", "a"]
+    assert [bar.get_width() for bar in axes.containers[0]] == pytest.approx([5, 2])
+
+
 def test_a_long_curve_keeps_its_spikes():
     axes, values = blank(), np.zeros(1_000_000)
     values[[123_457, -1]] = 7, -3
