@@ -291,7 +291,6 @@ def _find_line(log: Path, pattern: re.Pattern[str]) -> str | None:
 
 
 def _existing(reader: Reader, folder: Path) -> list[Path]:
-    """The files that `reader.file` names. Others that the reader needs may well be inputs."""
-    if any(sign in reader.file for sign in "*?[") or os.access(f"{folder}/{reader.file}", os.F_OK):
-        return Reader.files(reader, folder)
-    return []
+    """The reader's files that exist. A plain name that is absent needs no search."""
+    is_glob = any(sign in reader.file for sign in "*?[")
+    return reader.files(folder) if is_glob or os.access(f"{folder}/{reader.file}", os.F_OK) else []

@@ -29,11 +29,8 @@ class PeakMotionReader(Reader):
     def parse(self, path: Path) -> Series:
         return SeismogramReader(file=path.name).read(path.parent)
 
-    def files(self, folder: Path) -> list[Path]:
-        return [*super().files(folder), *folder.glob(STATIONS)]
-
     def read(self, folder: Path) -> Series:
-        paths = super().files(folder)
+        paths = self.files(folder)
         if not paths or not (folder / STATIONS).is_file():
             raise RunFailed(f"the solver wrote no {STATIONS if paths else self.file}")
         if len(kinds := {path.suffix for path in paths}) > 1:

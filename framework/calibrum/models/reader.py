@@ -60,7 +60,7 @@ class Reader(Plugin):
         return getattr(self, "along", True) is not None
 
     def files(self, folder: Path) -> list[Path]:
-        """The files that `file` names, with gauge2 before gauge10. Add any others that it needs."""
+        """The files to parse, with gauge2 before gauge10. The run must have written each one."""
         if (folder / self.file).is_file():
             return [folder / self.file]
         found = [path for path in folder.glob(self.file) if path.is_file()]

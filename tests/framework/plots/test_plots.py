@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 import calibrum
 from calibrum import plots
 from calibrum.plots import campaign, canvas, marks
+from finished_studies import UNIT
 
 pytestmark = pytest.mark.usefixtures("reports_are_written")
 
@@ -71,9 +72,8 @@ class Slopes(calibrum.Analysis):
 
 
 def test_a_plugins_analysis_is_drawn_by_the_keys_that_its_contract_names():
-    uniform = {"prior": "uniform", "low": 0, "high": 1}
     result = calibrum.Study(
-        parameters={"a": uniform, "b": uniform},
+        parameters={"a": UNIT, "b": UNIT},
         model=lambda a, b: {"y": 2 * a - 5 * b},
         design={"kind": "sobol", "runs": 16},
         analyses=[Slopes()],
